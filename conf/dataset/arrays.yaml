@@ -1,0 +1,3 @@
+name: arrays
+_target_: glnpipe.data.arrays.Arrays
+path: ???

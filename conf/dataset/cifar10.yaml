@@ -1,0 +1,3 @@
+name: cifar10
+_target_: glnpipe.data.builtin.Torchvision
+source: CIFAR10

@@ -1,0 +1,3 @@
+name: cifar100
+_target_: glnpipe.data.builtin.Torchvision
+source: CIFAR100

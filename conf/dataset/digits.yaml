@@ -1,0 +1,3 @@
+# 1,797 images of 8x8 pixels that ship with scikit-learn.
+name: digits
+_target_: glnpipe.data.builtin.Digits

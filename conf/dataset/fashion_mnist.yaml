@@ -1,0 +1,3 @@
+name: fashion_mnist
+_target_: glnpipe.data.builtin.Torchvision
+source: FashionMNIST

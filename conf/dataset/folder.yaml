@@ -1,0 +1,3 @@
+name: folder
+_target_: glnpipe.data.folder.Folder
+path: ???

@@ -1,0 +1,3 @@
+name: mnist
+_target_: glnpipe.data.builtin.Torchvision
+source: MNIST

@@ -1,0 +1,3 @@
+name: none
+_target_: glnpipe.data.encoders.Encoder
+image_size: null

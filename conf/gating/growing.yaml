@@ -1,0 +1,6 @@
+name: growing
+_target_: glnpipe.learners.gln.adaptive.Growing
+prototypes: 50  # at most
+threshold: null  # the running mean distance between samples
+chance: 0.5
+patience: 20000

@@ -1,0 +1,4 @@
+name: sampled
+_target_: glnpipe.learners.gln.adaptive.Sampled
+prototypes: 48
+window: 100

@@ -1,0 +1,57 @@
+# Every key can be set on the command line. docs/configuration.md describes them.
+defaults:
+  - _self_
+  - dataset: digits
+  - encoder: none
+  - scenario: cir2
+  - gating: sampled
+  - model: small
+  - learner: gln
+  - experiment: null
+  - override hydra/sweeper: glnpipe
+  - override hydra/job_logging: none
+  - override hydra/hydra_logging: none
+
+seed: 0
+split: test  # or validation: learn without the validation samples, and score those
+device: auto
+output: null  # the directory to write; by default one under outputs/
+keep_model: false
+
+holdout:
+  validation: 0.1  # of the training samples
+  test: 0.2  # of all samples, if the data set has no test split
+  seed: 0
+
+scenario:
+  class_order: null  # labels, or positions from 0
+  shuffle: true
+  phases: null  # stop after this many
+  per_class: null  # use at most this many training samples of a class
+
+wandb:
+  mode: auto  # online if logged in, else offline
+  project: glnpipe
+  entity: null
+
+sweep:
+  trials: 20  # in total
+  workers: 1
+  sampler: tpe  # or random, grid
+  objectives: [final_accuracy]
+  seeds: 1  # replicates of each trial
+  prune: null  # stop a trial that is below this quantile of completed trials in the same phase
+  prune_after: 3  # the first phase at which that can happen
+  tune_phases: null  # trials see only this many phases
+  confirm: 3  # fresh seeds on which the winner is scored on the test set
+
+hydra:
+  output_subdir: null  # result.json holds the config
+  run:
+    dir: .
+  sweep:
+    dir: .
+  job:
+    name: glnpipe
+  help:
+    app_name: glnpipe run

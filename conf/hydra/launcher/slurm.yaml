@@ -1,0 +1,8 @@
+# hydra/launcher=slurm: each of sweep.workers is a Slurm job that takes trials until none is left.
+defaults:
+  - submitit_slurm
+
+partition: null
+cpus_per_task: 8
+timeout_min: 240
+max_num_timeout: 10  # times that a job which ran out of time is queued again

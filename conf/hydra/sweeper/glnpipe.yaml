@@ -1,0 +1,2 @@
+_target_: hydra_plugins.glnpipe_plugins.OptunaSweeper
+file: null

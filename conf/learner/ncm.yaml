@@ -1,0 +1,3 @@
+name: ncm
+_target_: glnpipe.learners.simple.NearestMean
+unit_length: false

@@ -1,0 +1,2 @@
+name: random
+_target_: glnpipe.learners.simple.Random

@@ -1,0 +1,2 @@
+name: deep
+layers: [100, 100, 100, 1]

@@ -1,0 +1,2 @@
+name: large
+layers: [100, 50, 1]

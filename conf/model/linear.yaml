@@ -1,0 +1,3 @@
+name: linear
+layers: [1]
+gated: false  # one region

@@ -1,0 +1,2 @@
+name: medium
+layers: [100, 1]

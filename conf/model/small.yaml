@@ -1,0 +1,2 @@
+name: small
+layers: [32, 1]

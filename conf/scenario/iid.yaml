@@ -1,0 +1,2 @@
+name: iid
+_target_: glnpipe.scenarios.iid

@@ -1,0 +1,3 @@
+name: permuted
+_target_: glnpipe.scenarios.permuted
+tasks: 5

@@ -1,0 +1,2 @@
+name: split
+_target_: glnpipe.scenarios.split

@@ -1,0 +1,2 @@
+name: profiles
+_target_: mine.Profiles

@@ -1,0 +1,3 @@
+name: neighbours
+_target_: mine.Neighbours
+k: 3

@@ -1,0 +1,7 @@
+config:
+  learner: neighbours
+  sweep.sampler: grid
+
+space:
+  encoder: [none, profiles]
+  learner.k: [1, 3, 9]

@@ -1,0 +1,71 @@
+"""Where arithmetic runs: compiled kernels, CPU threads and the GPU."""
+
+import functools
+import shutil
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from itertools import pairwise
+from typing import Any
+
+import numba
+import numpy as np
+from threadpoolctl import ThreadpoolController
+
+from glnpipe.errors import UserError
+from glnpipe.files import cache_root
+
+numba.config.CACHE_DIR = numba.config.CACHE_DIR or str(cache_root() / "compiled")  # type: ignore[attr-defined]
+
+# Sums may be vectorised, but a loop always adds in the same order, so results repeat bit for bit.
+kernel: Callable[[Callable[..., Any]], Any] = numba.njit(
+    cache=True, nogil=True, fastmath={"reassoc", "contract", "nsz"}, error_model="numpy"
+)
+
+_WORTH_A_THREAD = 4_000_000  # multiplications
+
+
+@functools.cache
+def _blas() -> ThreadpoolController:
+    return ThreadpoolController().select(user_api="blas")
+
+
+def in_parallel(work: Callable[[slice], None], items: int, cost: int, most: int | None = None) -> None:
+    """Call `work` on slices of at most `most` items that cover `range(items)`.
+
+    `cost` is the number of multiplications in all. There are as many threads as BLAS may use, so
+    `OMP_NUM_THREADS` and `threadpoolctl` govern both.
+    """
+    threads = 1
+    if cost > _WORTH_A_THREAD:
+        threads = min((library.num_threads for library in _blas().lib_controllers), default=1)
+    pieces = min(items, threads * -(-items // (threads * (most or items))))
+    parts = [slice(*ends) for ends in pairwise(items * piece // pieces for piece in range(pieces + 1))]
+    if min(threads, pieces) == 1:
+        for part in parts:
+            work(part)
+        return
+    with _blas().limit(limits=1), ThreadPoolExecutor(threads) as pool:
+        list(pool.map(work, parts))
+
+
+@functools.cache
+def resolve_device(device: str) -> str:
+    """Turn `auto` into `cuda` or `cpu`. Machines without an NVIDIA driver are spared importing torch."""
+    if device == "cpu" or (device == "auto" and not shutil.which("nvidia-smi")):
+        return "cpu"
+    import torch
+
+    if int(device.partition(":")[2] or 0) < torch.cuda.device_count():
+        return device.replace("auto", "cuda")
+    if device == "auto":
+        return "cpu"
+    raise UserError(f"device={device}: PyTorch finds no such GPU. Use device=auto or device=cpu.")
+
+
+def products(a: np.ndarray, b: np.ndarray, device: str) -> np.ndarray:
+    """`a @ b.T` in float32."""
+    if (device := resolve_device(device)) == "cpu":
+        return a @ b.T
+    import torch
+
+    return (torch.from_numpy(a).to(device) @ torch.from_numpy(b).to(device).T).cpu().numpy()

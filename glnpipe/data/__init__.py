@@ -1,0 +1,1 @@
+"""Data sets, encoders, and the cache of features that they make together."""

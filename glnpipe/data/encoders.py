@@ -1,0 +1,157 @@
+"""Frozen encoders. Constructors are cheap: torch is imported, and weights are loaded, on first use."""
+
+import functools
+import logging
+import pickle
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+import numpy as np
+from pydantic import Field, validate_call
+
+from glnpipe.data.source import existing
+from glnpipe.errors import UserError
+from glnpipe.files import file_digest
+
+if TYPE_CHECKING:
+    import torch
+
+Size = Annotated[int, Field(ge=1, le=1024)]
+
+_CIFAR_MEAN, _CIFAR_DEVIATION = (0.4914, 0.4822, 0.4465), (0.2471, 0.2435, 0.2616)
+
+
+class Encoder:
+    """Turns a batch into features. This one only flattens it; subclasses override `__call__`."""
+
+    image_size: int | None = None  # what images of mixed sizes are to be read at
+    trained_on: str | None = None
+
+    @validate_call
+    def __init__(self, *, image_size: Size | None = None) -> None:
+        self.image_size = image_size
+
+    def fingerprint(self) -> str:
+        """Covers whatever changes the features and is not among the options."""
+        return ""
+
+    def __call__(self, batch: np.ndarray) -> np.ndarray:
+        """Images [n, height, width, channels] in 0..1, or features [n, d], to features [n, d]."""
+        if batch.ndim == 4 and self.image_size and batch.shape[1:3] != (self.image_size,) * 2:
+            batch = _resized(batch, self.image_size).permute(0, 2, 3, 1).numpy()
+        return batch.reshape(len(batch), -1)
+
+
+def _resized(images: np.ndarray, size: int, device: str = "cpu") -> "torch.Tensor":
+    import torch
+
+    x = torch.from_numpy(images).to(device).permute(0, 3, 1, 2)
+    if x.shape[2:] == (size, size):
+        return x
+    return torch.nn.functional.interpolate(x, (size, size), mode="bicubic", antialias=True)
+
+
+class Timm(Encoder):
+    """The pooled output of any timm model, with its pretrained weights or those in the file `weights`."""
+
+    @validate_call
+    def __init__(self, *, model: str, image_size: Size | None, weights: str | None, device: str = "auto") -> None:
+        self.model, self.size, self.device = model, image_size, device
+        self.weights = existing(Path(weights).expanduser(), "encoder.weights") if weights else None
+        tags = {
+            "in1k": "ImageNet-1k",
+            "in21k": "ImageNet-21k",
+            "in22k": "ImageNet-22k",
+            "lvd142m": "LVD-142M",
+        }
+        if not weights:
+            self.trained_on = ", ".join(name for tag, name in tags.items() if tag in model) or None
+
+    @property
+    def image_size(self) -> int:  # type: ignore[override]
+        return self.size or self.network.pretrained_cfg["input_size"][-1]
+
+    def fingerprint(self) -> str:
+        return file_digest(self.weights) if self.weights else ""
+
+    @functools.cached_property
+    def network(self) -> Any:
+        import timm
+        import torch
+
+        from glnpipe.compute import resolve_device
+
+        logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
+        create = functools.partial(timm.create_model, self.model, pretrained=not self.weights, num_classes=0)
+        try:
+            fixed = getattr(timm.get_pretrained_cfg(self.model), "fixed_input_size", False)
+            network = create(img_size=self.size) if fixed and self.size else create()
+        except Exception as error:  # the hub's client raises many kinds
+            raise UserError(
+                f"Cannot load the timm model {self.model} ({str(error).strip().splitlines()[0]}). "
+                "Check its name and the network, or pass a file as encoder.weights."
+            ) from error
+        if self.weights:
+            try:
+                state = timm.models.load_state_dict(str(self.weights), weights_only=True)
+                self._adapt(network, state)
+                if missing := network.load_state_dict(state, strict=False).missing_keys:
+                    raise KeyError(f"it has no {missing[0]}")
+            except pickle.UnpicklingError as error:
+                raise UserError(
+                    f"{self.weights} holds more than tensors, and is not unpickled. Save model.state_dict()."
+                ) from error
+            except Exception as error:
+                cause = " ".join(str(error).split())[:200]
+                raise UserError(
+                    f"{self.weights} is no state dict of {self.model} ({cause}). Give one that is."
+                ) from error
+        self.device = resolve_device(self.device)
+        return network.eval().to(self.device, memory_format=torch.channels_last)
+
+    def _adapt(self, network: Any, state: dict[str, "torch.Tensor"]) -> None:
+        """Change the network to fit a user's weights."""
+
+    def _features(self, x: "torch.Tensor") -> "torch.Tensor":
+        return self.network(x)
+
+    def __call__(self, batch: np.ndarray) -> np.ndarray:
+        if batch.ndim != 4 or batch.shape[3] not in (1, 3):
+            raise UserError("This encoder takes grey or RGB images, and the data set has none. Use encoder=none.")
+        if batch.min() < 0 or batch.max() > 1:
+            raise UserError("This encoder takes pixels from 0 to 1. Save the images as uint8, or scale them.")
+        import torch
+
+        config = self.network.pretrained_cfg
+        mean, deviation = (torch.tensor(config[key], device=self.device).view(3, 1, 1) for key in ("mean", "std"))
+        with (
+            torch.inference_mode(),
+            torch.backends.cudnn.flags(enabled=True, allow_tf32=False),
+        ):  # as on a CPU
+            return self._features((_resized(batch, self.image_size, self.device) - mean) / deviation).cpu().numpy()
+
+
+class ResNet50(Timm):
+    """Block 3 max-pooled to 2x1, or block 4 to 1x1: 2,048 values either way."""
+
+    @validate_call
+    def __init__(
+        self, *, block: Literal[3, 4], model: str, image_size: Size, weights: str | None, device: str = "auto"
+    ) -> None:
+        super().__init__(model=model, image_size=image_size, weights=weights, device=device)
+        self.block = block
+
+    def _adapt(self, network: Any, state: dict[str, "torch.Tensor"]) -> None:
+        import torch
+
+        if state["conv1.weight"].shape[-1] == 3:  # the layout for CIFAR that the thesis used
+            network.conv1 = torch.nn.Conv2d(3, 64, 3, padding=1, bias=False)
+            network.pretrained_cfg = network.pretrained_cfg | {"mean": _CIFAR_MEAN, "std": _CIFAR_DEVIATION}
+            if len(state.get("fc.weight", ())) == 10:
+                self.trained_on = "CIFAR-10 (judging by the layout)"
+
+    def _features(self, x: "torch.Tensor") -> "torch.Tensor":
+        import torch
+
+        (x,) = self.network.forward_intermediates(x, indices=[self.block], stop_early=True, intermediates_only=True)
+        return torch.nn.functional.adaptive_max_pool2d(x, (2, 1) if self.block == 3 else 1).flatten(1)

@@ -1,0 +1,145 @@
+"""The GLN as a scikit-learn classifier."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from scipy.special import log_expit, softmax
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import check_random_state
+from sklearn.utils.multiclass import check_classification_targets, unique_labels
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from glnpipe import models
+from glnpipe.compose import Composer
+from glnpipe.config import flatten
+from glnpipe.learners.gln import GLN
+from glnpipe.overrides import from_mapping
+
+_compose = Composer()
+
+
+class GLNClassifier(ClassifierMixin, BaseEstimator):
+    """A Gated Linear Network that learns one pass over its samples, in order, and takes new classes at any time.
+
+    The parameters are those of the command line, and None leaves one at its default in conf/: `learner` is
+    "gln" or "gln_thesis", and `overrides` sets any other key, as in `("learner.centroids=0",)`.
+    """
+
+    def __init__(
+        self,
+        learner: str = "gln",
+        gating: str | None = None,
+        layers: Sequence[int] | None = None,
+        prototypes: int | None = None,
+        lr: float | None = None,
+        overrides: Sequence[str] = (),
+        random_state: Any = 0,
+    ) -> None:
+        self.learner, self.gating, self.layers, self.prototypes, self.lr = (
+            learner,
+            gating,
+            layers,
+            prototypes,
+            lr,
+        )
+        self.overrides, self.random_state = overrides, random_state
+
+    def _start(self) -> None:
+        seed = (
+            self.random_state
+            if isinstance(self.random_state, int)
+            else check_random_state(self.random_state).randint(2**31)
+        )
+        keys = {"learner": self.learner, "gating": self.gating, "model.layers": self.layers}
+        keys |= {"gating.prototypes": self.prototypes, "learner.lr": self.lr, "seed": seed}  # type: ignore[dict-item]
+        given = {key: np.asarray(value).tolist() for key, value in keys.items() if value is not None}
+        self._config = _compose([*from_mapping(given), *self.overrides])
+        network = models.make_learner(self._config)
+        if not isinstance(network, GLN):
+            raise ValueError(f"learner={self.learner!r} is no GLN. Use 'gln' or 'gln_thesis'.")
+        self.network_ = network
+        self._numbers: dict[Any, int] = {}  # the network's label for each class
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Start afresh, and learn the samples in order."""
+        return self._learn(X, y, None, first=True)
+
+    def partial_fit(self, X: Any, y: Any, classes: Any = None) -> Self:
+        """Carry on learning. `classes` is never needed; if given, they get columns in `predict_proba` at once."""
+        return self._learn(X, y, classes, first=not hasattr(self, "network_"))
+
+    def _learn(self, X: Any, y: Any, classes: Any, first: bool) -> Self:
+        X, y = validate_data(self, X, y, dtype=np.float32, order="C", force_writeable=True, reset=first)
+        if first or classes is not None or not all(label in self._numbers for label in y.tolist()):
+            check_classification_targets(y)
+            known = unique_labels(y, *([] if first else [self.classes_]), *([] if classes is None else [classes]))
+            if first:
+                self._start()
+            self.classes_ = known
+        self.network_.learn(X, np.array([self._numbers.setdefault(label, len(self._numbers)) for label in y.tolist()]))
+        return self
+
+    def _checked(self, X: Any) -> np.ndarray:
+        check_is_fitted(self, "network_")
+        return validate_data(self, X, dtype=np.float32, order="C", force_writeable=True, reset=False)
+
+    def _by_class(self, values: np.ndarray, absent: float) -> np.ndarray:
+        """Reorder axis 1 from the network's heads to `classes_`."""
+        out = np.full((len(values), len(self.classes_), *values.shape[2:]), absent)
+        out[:, np.searchsorted(self.classes_, np.array(list(self._numbers))[self.network_.heads.labels])] = values
+        return out
+
+    def _logits(self, X: Any) -> np.ndarray:
+        X = self._checked(X)
+        return self._by_class(self.network_.logits(X), -np.inf)
+
+    def predict(self, X: Any) -> np.ndarray:
+        X = self._checked(X)
+        return np.array(list(self._numbers), self.classes_.dtype)[self.network_.predict(X)]
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """The one-vs-all probabilities, scaled to sum to 1."""
+        return softmax(log_expit(self._logits(X)), axis=1)
+
+    def saliency(self, X: Any) -> np.ndarray:
+        """The linear weights into which the network collapses at each sample: [samples, classes, features]."""
+        X = self._checked(X)
+        return self._by_class(self.network_.saliency(X)[0], 0)
+
+    def save(self, path: str | Path) -> None:
+        """Write an .npz of plain arrays."""
+        check_is_fitted(self, "network_")
+        parameters = self.get_params() | {"random_state": self._config.seed}
+        extra = {
+            "parameters": parameters,
+            "classes": self.classes_,
+            "features": getattr(self, "feature_names_in_", None),
+        }
+        models.save(Path(path), self.network_, self._config, list(self._numbers), **extra)
+
+    @classmethod
+    def load(cls, path: str | Path) -> Self:
+        """Read what `save`, or a run with `keep_model=true`, wrote. It carries on as if never saved."""
+        network, config, labels, about = models.load(Path(path))
+        settings = flatten(config.model_dump(include={"learner", "gating"}, exclude_none=True))
+        overrides = from_mapping(
+            {key: value for key, value in settings.items() if not key.endswith((".name", ".target"))}
+        )
+        as_run = {
+            "learner": config.learner.name,
+            "gating": config.gating and config.gating.name,
+            "random_state": config.seed,
+        }
+        as_run |= {
+            "layers": config.model and config.model.layers,
+            "overrides": overrides + ["model=linear"] * (not config.gating),
+        }  # type: ignore[dict-item]
+        self = cls(**about.get("parameters", as_run))
+        self._config = config
+        self.network_, self._numbers = network, {label: number for number, label in enumerate(labels)}
+        self.classes_, self.n_features_in_ = np.unique(about.get("classes", labels)), network.features
+        if about.get("features"):
+            self.feature_names_in_ = np.array(about["features"], object)
+        return self

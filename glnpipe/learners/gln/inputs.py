@@ -1,0 +1,78 @@
+"""From raw samples to what the first layer is given."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from glnpipe.learners.base import Part, segments
+from glnpipe.learners.gln.rehearsal import Rehearsal
+from glnpipe.learners.statistics import Discriminant, Scaler
+
+_SHRINKAGE = 0.1
+
+
+class Prepared(NamedTuple):
+    z: np.ndarray  # [samples, features]
+    base: np.ndarray  # [samples, classes]
+    heads: np.ndarray
+    known: np.ndarray
+    weights: np.ndarray  # of each update
+    real: np.ndarray  # false for a draw
+
+
+class Inputs(Part):
+    def __init__(self, features: int, normalise: bool, base: float, balance: bool, centroids: int) -> None:
+        self._base, self._balance = base, balance
+        self.scaler = Scaler(features, by_range=normalise)
+        self.rehearsal = Rehearsal(features, centroids) if balance or centroids else None
+        self.discriminant = Discriminant(features, _SHRINKAGE) if base else None
+
+    def learn(self, x: np.ndarray, heads: np.ndarray, known: np.ndarray) -> Prepared:
+        """Each sample is described by what came before it, and then joins the statistics."""
+        real, weights = np.ones(len(x), bool), np.ones(len(x))
+        if self.rehearsal:
+            x, heads, source, rarity = self.rehearsal.extend(x, heads, known)
+            real, known, weights = np.diff(source, prepend=-1) > 0, known[source], rarity**self._balance
+        if not self.discriminant:
+            return Prepared(self.scaler(x, real), self._margins(x, known[-1]), heads, known, weights, real)
+        z, base, ends = np.empty_like(x), np.empty((len(x), known[-1]), np.float32), np.zeros(len(x), bool)
+        ends[real] = self.discriminant.due(heads[real])
+        for rows, due in segments(ends):
+            z[rows], base[rows] = self.scaler(x[rows], real[rows]), self._margins(x[rows], known[-1])
+            self.discriminant.update(x[rows][real[rows]], heads[rows][real[rows]])
+            if due:
+                self.discriminant.refresh(self.scaler.units)
+        return Prepared(z, base, heads, known, weights, real)
+
+    def describe(self, x: np.ndarray, classes: int) -> Prepared:
+        """As `learn`, for samples that are only to be predicted."""
+        nothing = np.zeros(0, np.int64)
+        return Prepared(
+            self.scaler(x, np.zeros(len(x), bool)),
+            self._margins(x, classes),
+            nothing,
+            nothing,
+            nothing,
+            nothing,
+        )
+
+    def _margins(self, x: np.ndarray, classes: int) -> np.ndarray:
+        """The base prediction: each class's discriminant score against that of its strongest rival."""
+        margins = np.zeros((len(x), classes), np.float32)
+        if self.discriminant and len(self.discriminant.biases) > 1:
+            scores = self.discriminant.scores(x)
+            margins[:, : scores.shape[1]] = self._base * (scores - np.take_along_axis(scores, _rivals(scores), 1))
+        return margins
+
+    def base_weights(self, x: np.ndarray) -> np.ndarray | float:
+        """The slope of the base prediction at one sample: [classes, features]."""
+        if not self.discriminant or len(self.discriminant.biases) < 2:
+            return 0.0
+        weights = self.discriminant.weights
+        return self._base * (weights - weights[_rivals(self.discriminant.scores(x[None]))[0]])
+
+
+def _rivals(scores: np.ndarray) -> np.ndarray:
+    """For each sample and class, the best other class."""
+    second, best = np.argpartition(scores, -2, axis=1)[:, -2:].T
+    return np.where(np.arange(scores.shape[1]) == best[:, None], second[:, None], best[:, None])

@@ -1,0 +1,125 @@
+"""Compiled nearest-prototype search.
+
+The nearest prototype p to z has the largest `p.z - |p|^2 / 2`. The products come from a matrix
+product, whose rounding varies with the batch and the device; near-ties are therefore settled in
+float64, so that a sample's region does not.
+"""
+
+import numpy as np
+
+from glnpipe.compute import kernel
+
+_ROUNDING = 1e-5  # of a float32 product, relative to its factors' lengths; generous
+
+
+@kernel
+def dot(a: np.ndarray, b: np.ndarray) -> float:
+    total = 0.0
+    for d in range(len(a)):
+        total += np.float64(a[d]) * np.float64(b[d])
+    return total
+
+
+@kernel
+def lengths(z: np.ndarray) -> np.ndarray:
+    return np.sqrt(np.array([dot(row, row) for row in z]))
+
+
+@kernel
+def _nearest(products: np.ndarray, z: np.ndarray, prototypes: np.ndarray, offsets: np.ndarray, slack: float) -> int:
+    """The region of one sample in one neuron. An offset of -inf marks an empty place."""
+    best, second, region = -np.inf, -np.inf, 0
+    for r in range(len(offsets)):
+        score = products[r] + offsets[r]
+        second = max(second, min(score, best))
+        region = r if score > best else region
+        best = max(best, score)
+    if best - second <= slack:
+        exact = -np.inf
+        for r in range(len(offsets)):
+            if products[r] + offsets[r] >= best - slack:
+                score = dot(prototypes[r], z) + offsets[r]
+                if score > exact:
+                    exact, region = score, r
+    return region
+
+
+@kernel
+def assign(
+    products: np.ndarray,  # [samples, neurons, regions]
+    z: np.ndarray,  # [samples, features]
+    slack: np.ndarray,  # [samples]: how far off the difference of two products may be
+    prototypes: np.ndarray,  # [neurons, regions, features]
+    offsets: np.ndarray,  # [neurons, regions]
+    out: np.ndarray,  # [neurons, samples]
+) -> None:
+    for j in range(len(offsets)):
+        for t in range(len(z)):
+            out[j, t] = _nearest(products[t, j], z[t], prototypes[j], offsets[j], slack[t])
+
+
+def rounding(length: np.ndarray, longest: float) -> np.ndarray:
+    """The slack for samples of the given lengths, and prototypes up to `longest`."""
+    return _ROUNDING * length * longest
+
+
+@kernel
+def _adopt(
+    t: int, region: int, products: np.ndarray, z: np.ndarray, prototypes: np.ndarray, offsets: np.ndarray
+) -> None:
+    """Make sample t a prototype of one neuron, and mend that neuron's products with later samples."""
+    prototypes[region] = z[t]
+    offsets[region] = dot(z[t], z[t]) / -2
+    for later in range(t + 1, len(z)):
+        products[later, region] = dot(z[t], z[later])
+
+
+@kernel
+def assign_sampling(
+    products: np.ndarray,
+    z: np.ndarray,
+    slack: np.ndarray,
+    prototypes: np.ndarray,
+    offsets: np.ndarray,
+    out: np.ndarray,
+    fresh: np.ndarray,  # [neurons, regions]: no sample has yet fallen to this prototype
+    takes: np.ndarray,  # [neurons, samples]: the region whose prototype the sample becomes, or -1
+) -> None:
+    """As `assign`, while prototypes are being replaced."""
+    for j in range(len(offsets)):
+        for t in range(len(z)):
+            region = _nearest(products[t, j], z[t], prototypes[j], offsets[j], slack[t])
+            out[j, t] = ~region if fresh[j, region] else region
+            fresh[j, region] = False
+            if takes[j, t] >= 0:
+                _adopt(t, takes[j, t], products[:, j], z, prototypes[j], offsets[j])
+                fresh[j, takes[j, t]] = True
+
+
+@kernel
+def assign_growing(
+    products: np.ndarray,
+    z: np.ndarray,
+    slack: np.ndarray,
+    prototypes: np.ndarray,
+    offsets: np.ndarray,
+    out: np.ndarray,
+    idle: np.ndarray,  # [neurons, regions]: samples since the prototype was last the nearest
+    allowed: np.ndarray,  # [neurons, samples]: the random mask
+    thresholds: np.ndarray,  # [samples]
+    patience: int,
+) -> None:
+    """As `assign`, while far samples become prototypes and idle prototypes are dropped."""
+    for j in range(len(offsets)):
+        for t in range(len(z)):
+            out[j, t] = region = _nearest(products[t, j], z[t], prototypes[j], offsets[j], slack[t])
+            free = offsets[j].argmin()
+            if offsets[j, free] == -np.inf and (allowed[j, t] or offsets[j, region] == -np.inf):
+                score = dot(prototypes[j, region], z[t]) + offsets[j, region]
+                if dot(z[t], z[t]) - 2 * score > thresholds[t] ** 2:
+                    _adopt(t, free, products[:, j], z, prototypes[j], offsets[j])
+                    out[j, t], region = ~free, free
+            for r in range(offsets.shape[1]):
+                idle[j, r] = 0 if r == region else idle[j, r] + 1
+                if idle[j, r] >= patience:
+                    offsets[j, r] = -np.inf

@@ -1,0 +1,149 @@
+"""Running statistics: of each feature, of each class, and the linear discriminant that they define."""
+
+import numpy as np
+
+from glnpipe.compute import kernel
+from glnpipe.learners.base import Part, grown, occurrence
+
+
+@kernel
+def _scale(
+    x: np.ndarray, counted: np.ndarray, seen: int, moments: np.ndarray, units: np.ndarray, by_range: bool
+) -> np.ndarray:
+    mean, squares, low, high = moments[0], moments[1], moments[2], moments[3]
+    z, inverse = np.empty_like(x), 1 / units
+    for t in range(len(x)):
+        row = x[t]
+        if counted[t]:
+            seen += 1
+            step = 1 / seen
+            for d in range(len(row)):  # Welford
+                delta = row[d] - mean[d]
+                mean[d] += delta * step
+                squares[d] += delta * (row[d] - mean[d])
+            if by_range:
+                for d in range(len(row)):
+                    low[d], high[d] = min(low[d], row[d]), max(high[d], row[d])
+                    units[d] = high[d] - low[d] if high[d] > low[d] else np.inf
+            else:
+                for d in range(len(row)):
+                    units[d] = np.sqrt(squares[d] * step) + 1
+            for d in range(len(row)):
+                inverse[d] = 1 / units[d]
+        for d in range(len(row)):
+            z[t, d] = (row[d] - mean[d]) * inverse[d]
+    return z
+
+
+class Scaler(Part):
+    """`z = (x - mean) / units`, where a feature's unit is its deviation plus 1, or its range so far."""
+
+    def __init__(self, features: int, by_range: bool) -> None:
+        self._by_range, self.seen = by_range, 0
+        self.moments = np.repeat([[0], [0], [np.inf], [-np.inf]], features, axis=1)
+        self.units = np.ones(features)
+
+    def __call__(self, x: np.ndarray, counted: np.ndarray) -> np.ndarray:
+        """Scale the samples in order. Those that are `counted` first update the statistics."""
+        z = _scale(x, counted, self.seen, self.moments, self.units, self._by_range)
+        self.seen += int(counted.sum())
+        return z
+
+
+@kernel
+def _welford(x: np.ndarray, heads: np.ndarray, counts: np.ndarray, means: np.ndarray) -> np.ndarray:
+    residuals = np.empty_like(x)
+    for t, head in enumerate(heads):
+        counts[head] += 1
+        step = 1 / counts[head]
+        weight = np.sqrt(1 - step)
+        for d in range(x.shape[1]):
+            delta = x[t, d] - means[head, d]
+            means[head, d] += delta * step
+            residuals[t, d] = delta * weight
+    return residuals
+
+
+class ClassMeans(Part):
+    def __init__(self, features: int) -> None:
+        self.counts = np.zeros(0, np.int64)
+        self.means = np.zeros((0, features))
+
+    def upcoming(self, heads: np.ndarray) -> np.ndarray:
+        """The count that each sample's class will reach with it."""
+        return occurrence(heads, grown(self.counts, heads.max() + 1))
+
+    def update(self, x: np.ndarray, heads: np.ndarray) -> np.ndarray:
+        """Returns residuals whose outer products add up to the within-class scatter."""
+        self.counts, self.means = (grown(array, heads.max(initial=-1) + 1) for array in (self.counts, self.means))
+        return _welford(x, heads, self.counts, self.means)
+
+
+class Discriminant(ClassMeans):
+    """Streaming linear discriminant analysis, with equal priors.
+
+    Solving is dear, so it happens on a schedule that depends on sample counts alone. The covariance is
+    inverted as the stream doubles, and then once in `period` samples. The weights also follow the
+    means in between, and closely while a class is new.
+    """
+
+    def __init__(self, features: int, shrinkage: float) -> None:
+        super().__init__(features)
+        self.shrinkage = shrinkage
+        self.period = max(2 * features, 32)
+        self.scatter = np.zeros((features, features), np.float32, order="F")  # upper triangle
+        self.precision = np.eye(features, dtype=np.float32)  # in `units`
+        self.units = np.ones(features)
+        self.centre = np.zeros(features, np.float32)
+        self.weights = np.zeros((0, features), np.float32)
+        self.biases = np.zeros(0, np.float32)
+
+    @staticmethod
+    def memory(features: int) -> int:
+        return 20 * features**2
+
+    def update(self, x: np.ndarray, heads: np.ndarray) -> np.ndarray:
+        from scipy.linalg.blas import ssyrk
+
+        residuals = super().update(x, heads)
+        if len(x):
+            self.scatter = ssyrk(1.0, residuals.T, 1.0, self.scatter, overwrite_c=True)
+        return residuals
+
+    def due(self, heads: np.ndarray) -> np.ndarray:
+        """Whether `refresh` is to be called after each of these upcoming samples."""
+        seen = self.counts.sum() + np.arange(1, len(heads) + 1)
+        return _power_of_two(self.upcoming(heads)) | self._inverts(seen) | (seen % (self.period // 8) == 0)
+
+    def _inverts(self, seen: np.ndarray) -> np.ndarray:
+        early = _power_of_two(seen) & (seen >= self.period // 64) & (seen < self.period)
+        return early | (seen % self.period == 0)
+
+    def refresh(self, units: np.ndarray | float = 1.0, invert: bool = False) -> None:
+        """Solve for the weights, shrinking the covariance towards a sphere in the given `units`."""
+        seen = self.counts.sum()
+        if invert or self._inverts(seen):
+            self.units = np.ones_like(self.units) * units
+            self._invert(seen)
+        self.centre = self.means.mean(0).astype(np.float32)
+        means = ((self.means - self.centre) / self.units).astype(np.float32)
+        weights = means @ self.precision
+        self.weights = (weights / self.units).astype(np.float32)
+        self.biases = (weights * means).sum(1) / -2
+
+    def _invert(self, seen: int) -> None:
+        from scipy.linalg import inv
+
+        scale = (1 / self.units).astype(np.float32)
+        covariance = self.scatter * scale * (scale[:, None] * np.float32((1 - self.shrinkage) / seen))
+        variance = (self.scatter.diagonal() * scale**2).mean() / seen or 1.0
+        covariance[np.diag_indices_from(covariance)] += self.shrinkage * variance
+        self.precision = inv(covariance, overwrite_a=True, check_finite=False, assume_a="pos")
+
+    def scores(self, x: np.ndarray) -> np.ndarray:
+        """Log-likelihoods up to a constant: [samples, classes at the last refresh]."""
+        return (x - self.centre) @ self.weights.T + self.biases
+
+
+def _power_of_two(n: np.ndarray) -> np.ndarray:
+    return n & (n - 1) == 0

@@ -1,0 +1,143 @@
+"""Tables of results: the summary of any directory, and those of a reproduction."""
+
+import csv
+import json
+import statistics
+from collections import defaultdict
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, TypeAdapter, ValidationError
+
+from glnpipe.config import flatten
+from glnpipe.errors import UserError
+from glnpipe.files import bundled, write_text
+from glnpipe.report.formats import Table, as_csv, latex_document, percent, short
+from glnpipe.results import Result
+
+INDEX = "reproduction.json"
+_SUMMARY_ROWS = 30
+
+
+class Layout(BaseModel):
+    """Which results a table of a reproduction shows."""
+
+    title: str
+    counts: str | None
+    cells: dict[str, dict[str, list[str]]]  # row, column: one directory for each seed
+
+
+_Index = TypeAdapter(dict[str, Layout])
+
+
+def read_index(root: Path) -> dict[str, Layout]:
+    try:
+        return _Index.validate_json((root / INDEX).read_bytes()) if (root / INDEX).exists() else {}
+    except ValidationError as error:
+        raise UserError(f"{root / INDEX} is damaged. Delete it, and run `glnpipe reproduce` again.") from error
+
+
+def write_index(root: Path, layouts: dict[str, Layout]) -> None:
+    write_text(root / INDEX, _Index.dump_json(read_index(root) | layouts, indent=1).decode())
+
+
+def differences(results: Iterable[Result]) -> list[dict[str, Any]]:
+    """For each result, the settings that are not the same in all that have them."""
+    hidden = ("versions.", "fingerprint", "encoder.trained_on", "scenario.counts.")
+    configs = [
+        {
+            key.removesuffix(".name"): value
+            for key, value in flatten(result.config).items()
+            if not key.startswith(hidden) and not key.endswith("_target_")
+        }
+        for result in results
+    ]
+    values = defaultdict(set)
+    for config in configs:
+        for key, value in config.items():
+            values[key].add(json.dumps(value))
+    return [
+        {key: value for key, value in config.items() if len(values[key]) > 1 and value is not None}
+        for config in configs
+    ]
+
+
+def summary(results: dict[str, Result]) -> Table:
+    """The best settings, test scores first; runs that differ only in their seed share a row."""
+    complete = [result for result in results.values() if result.state == "complete"]
+    groups = defaultdict(list)
+    for result, settings in zip(complete, differences(complete), strict=True):
+        name = " ".join(f"{key}={short(value)}" for key, value in settings.items() if key not in ("seed", "split"))
+        groups[name, result.split, json.dumps(result.config | {"seed": None, "versions": None})].append(result)
+    order = sorted(groups, key=lambda key: (key[1], -statistics.fmean(run.accuracy[-1] for run in groups[key])))
+    scores = "final_accuracy", "average_accuracy", "bwt", "forgetting"
+    rows = [
+        [
+            key[0] or groups[key][0].name,
+            key[1],
+            str(len(groups[key])),
+            *(percent(*(getattr(run, name) for run in groups[key])) for name in scores),
+        ]
+        for key in order[:_SUMMARY_ROWS]
+    ]
+    return Table("Summary", ["Settings", "Split", "Runs", "Final", "Average", "BWT", "Forgetting"], rows)
+
+
+def _published() -> dict[tuple[str, str], list[str]]:
+    with (bundled("sweeps") / "tables" / "published.csv").open(newline="") as file:
+        return {(table, row): values for table, row, *values in csv.reader(file)}
+
+
+def _by_phase(runs: list[Result], phases: int) -> list[list[float | None]]:
+    """The seeds' values in each of the columns T1, T2, ... and BWT."""
+    return [
+        *([run.accuracy[t] for run in runs if t < len(run.accuracy)] for t in range(phases)),
+        [run.bwt for run in runs],
+    ]
+
+
+def _counts(title: str, result: Result) -> Table:
+    rows = [[str(label), *counts] for label, *counts in zip(result.classes, *result.train_counts, strict=True)]
+    rows.append(["Total", *map(sum, result.train_counts)])
+    header = ["Class", *(f"T{t + 1}" for t in range(len(result.train_counts))), "Total"]
+    return Table(title, header, [[name, *(str(n or "") for n in counts), str(sum(counts))] for name, *counts in rows])
+
+
+def write_reproduction(root: Path, results: dict[str, Result]) -> dict[str, Table]:
+    """Write the tables that `root`'s index lays out, from whichever of their runs have completed."""
+    if not (index := read_index(root)):
+        return {}
+    complete = {directory: result for directory, result in results.items() if result.state == "complete"}
+    most = max((len(result.accuracy) for result in complete.values()), default=0)
+    tables, means, published = {}, [], _published()
+    for name, layout in sorted(index.items()):
+        cells = {
+            row: {
+                column: [complete[d] for d in directories if d in complete] for column, directories in columns.items()
+            }
+            for row, columns in layout.cells.items()
+        }
+        columns = list(next(iter(cells.values())))
+        if layout.counts:
+            for run in cells[layout.counts][""][:1]:
+                tables[name] = _counts(layout.title, run)
+        elif columns != [""]:
+            rows = [
+                [row, *(percent(*(run.final_accuracy for run in runs)) for runs in cell.values())]
+                for row, cell in cells.items()
+            ]
+            tables[name] = Table(layout.title, ["", *columns], rows)
+        else:
+            phases = max((len(run.accuracy) for cell in cells.values() for run in cell[""]), default=0)
+            tables[name] = Table(layout.title, ["", *(f"T{t + 1}" for t in range(phases)), "BWT"], [])
+            for row, cell in cells.items():
+                tables[name].rows.append([row, *(percent(*values) for values in _by_phase(cell[""], phases))])
+                if len(theirs := published.get((name, row), [])) == phases + 1:
+                    tables[name].rows.append([f"{row} (thesis)", *theirs])
+                means.append([name, row, *(percent(*values).partition(" ")[0] for values in _by_phase(cell[""], most))])
+    for name, table in tables.items():
+        table.write(root / "tables" / name)
+    write_text(root / "tables.csv", as_csv([["table", "row", *(f"T{t + 1}" for t in range(most)), "bwt"], *means]))
+    write_text(root / "tables.tex", latex_document(tables.values()))
+    return tables

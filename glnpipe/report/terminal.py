@@ -1,0 +1,90 @@
+"""What the commands print."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import rich.box
+import rich.table
+from rich.console import Console
+from rich.text import Text
+
+from glnpipe import metrics
+from glnpipe.console import out
+from glnpipe.report.formats import Table, percent, short
+from glnpipe.report.trials import verdict
+from glnpipe.results import FILE, Result
+
+if TYPE_CHECKING:
+    from optuna.trial import FrozenTrial
+
+    from glnpipe.search.storage import Manifest
+
+_CLASS_COLUMNS = 12
+
+
+def print_table(table: Table) -> None:
+    """At its natural width: a narrow terminal wraps lines, and hides no digit."""
+    grid = rich.table.Table(box=rich.box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True, show_edge=False)
+    for index, name in enumerate(table.header):
+        grid.add_column(Text(name), justify="right" if index else "left")
+    for row in table.rows:
+        grid.add_row(*map(Text, row))
+    out.print(f"\n{table.title}", style="bold")
+    Console(width=1000).print(grid)
+
+
+def outcome(result: Result) -> str:
+    if result.state == "complete":
+        return f"accuracy {percent(result.final_accuracy)}" + f", BWT {percent(result.bwt)}" * (result.bwt is not None)
+    return f"failed ({result.error})" if result.error else f"pruned after phase {len(result.accuracy)}"
+
+
+def print_run(result: Result, directory: Path) -> None:
+    shown = len(result.classes) if len(result.classes) <= _CLASS_COLUMNS else 0
+    phases = zip(
+        result.train_counts,
+        result.accuracy,
+        metrics.bwt(result.class_accuracy),
+        result.class_accuracy,
+        strict=True,
+    )
+    rows = [
+        [str(phase), str(sum(counts)), *map(percent, [accuracy, bwt, *classes[:shown]])]
+        for phase, (counts, accuracy, bwt, classes) in enumerate(phases, 1)
+    ]
+    header = ["Phase", "Samples", "Mean", "BWT", *map(str, result.classes[:shown])]
+    print_table(Table(f"{result.name}: {result.split} accuracy in percent", header, rows))
+    scores = ", ".join(f"{name} {percent(value)}" for name, value in result.scores().items() if value is not None)
+    out.print(f"\n{scores}\nResult: {directory / FILE} ({sum(result.seconds.values()):.1f} s)")
+
+
+def print_grid(names: list[str], results: list[Result]) -> None:
+    rows = [
+        [
+            name or result.name,
+            *map(percent, [result.final_accuracy, result.average_accuracy, result.bwt, result.forgetting]),
+        ]
+        for name, result in zip(names, results, strict=True)
+    ]
+    print_table(Table("Scores in percent", ["Run", "Final", "Average", "BWT", "Forgetting"], rows))
+
+
+def print_sweep(manifest: "Manifest", best: list["FrozenTrial"], page: Path) -> None:
+    rows = [
+        [
+            str(trial.number),
+            *map(percent, trial.values),
+            *(short(trial.params.get(key, "")) for key in manifest.parameters),
+        ]
+        for trial in best
+    ]
+    print_table(
+        Table(
+            "Best trials, on the validation split",
+            ["Trial", *manifest.objectives, *manifest.parameters],
+            rows,
+        )
+    )
+    out.print("", *verdict(manifest), f"Report: {page}", sep="\n")
+    if manifest.winner:
+        out.print(f"Repeat the best (add split=validation for the trial's own score):\n  {manifest.winner.command}")

@@ -1,0 +1,91 @@
+"""A fixed list of runs. Each has a directory named after its settings, so a finished one is never repeated."""
+
+import re
+import uuid
+from collections.abc import Iterable
+from pathlib import Path
+
+from glnpipe.config import Config
+from glnpipe.console import out
+from glnpipe.errors import UserError
+from glnpipe.files import digest
+from glnpipe.report.terminal import outcome
+from glnpipe.results import FILE, Result
+from glnpipe.search.queue import Preparer, Queue, Run, Task, try_lock
+from glnpipe.tracking.runs import Tracker
+
+_UNLOGGED = ".unlogged"  # marks a result that W&B may not have yet
+
+
+class Grid(Queue):
+    def __init__(
+        self,
+        configs: Iterable[tuple[str, Config]],
+        root: Path,
+        tracker: Tracker,
+        folder: str = "runs",
+        workers: int = 1,
+    ) -> None:
+        """Check every config, and only then encode features. `directories` follows the order of `configs`."""
+        self.root, self._tracker, self._kind, self._prepare = (
+            root,
+            tracker,
+            folder.removesuffix("s"),
+            Preparer(),
+        )
+        self.directories: list[Path] = []
+        runs: dict[Path, Run] = {}
+        for name, config in configs:
+            experiment = self._prepare(config, workers)
+            parts = config.dataset, config.encoder, config.scenario, config.learner
+            words = re.sub(r"[^\w-]", "_", "-".join(part.name for part in parts))
+            directory = root / folder / f"{words}-{digest([config.settings(), experiment.features.key])[:12]}"
+            self.directories.append(directory)
+            runs.setdefault(directory, Run(config, experiment.features.key, directory, experiment.record(name=name)))
+        self._total = len(runs)
+        self._todo = {
+            number: run
+            for number, run in enumerate(runs.values())
+            if not _complete(run) or (run.directory / _UNLOGGED).exists()
+        }
+        for run in self._todo.values():
+            _ = self._prepare.features(run.config).x
+
+    def claim(self) -> Task | None:
+        for number, run in list(self._todo.items()):
+            if lock := try_lock(run.directory):
+                del self._todo[number]
+                if not _complete(run):
+                    return Task(number, [run], lock)
+                if (run.directory / _UNLOGGED).exists():
+                    self._log(run, Result.read(run.directory))
+                lock.release()
+        return None
+
+    def finish(self, task: Task, results: list[Result]) -> None:
+        (run,), (result,) = task.runs, results
+        (run.directory / _UNLOGGED).write_text(uuid.uuid4().hex)
+        result.write(run.directory)
+        self._log(run, result)
+        out.print(f"Run {task.number + 1} of {self._total}: {outcome(result)}  {result.name}")
+
+    def _log(self, run: Run, result: Result) -> None:
+        self._tracker.log(result, self._kind, key=(run.directory / _UNLOGGED).read_text())
+        (run.directory / _UNLOGGED).unlink()
+
+    def remaining(self) -> int:
+        return len(self._todo)
+
+    def results(self) -> list[Result]:
+        """One for each config, if all have completed."""
+        results = [Result.read(directory) if (directory / FILE).exists() else None for directory in self.directories]
+        if failed := [result for result in results if not result or result.state != "complete"]:
+            reason = next((f" {result.name}: {result.error}" for result in failed if result), "")
+            raise UserError(
+                f"{len(failed)} of {len(results)} runs did not complete.{reason} The same command tries them again."
+            )
+        return [result for result in results if result]
+
+
+def _complete(run: Run) -> bool:
+    return (run.directory / FILE).exists() and Result.read(run.directory).state == "complete"

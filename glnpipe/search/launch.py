@@ -1,0 +1,45 @@
+"""Where a queue's workers run: on this machine, or as the jobs of a Hydra launcher."""
+
+import functools
+from pathlib import Path
+from typing import Any
+
+from hydra.core.plugins import Plugins
+from hydra.types import HydraContext
+from omegaconf import DictConfig
+
+from glnpipe.console import err, out
+from glnpipe.errors import UserError
+from glnpipe.search.queue import Queue
+
+
+def locally(queue: Queue, workers: int) -> None:
+    if remaining := queue.remaining():
+        queue.work(min(workers, remaining))
+
+
+def _job(queue: Queue, _: Any) -> None:
+    queue.work(1, to_the_end=False)
+
+
+def with_hydra(context: HydraContext, config: DictConfig, queue: Queue, workers: int) -> None:
+    """Each job takes tasks until none is free. Tasks that lost their job get a new round of jobs."""
+    if config.hydra.launcher._target_.endswith(".BasicLauncher"):
+        return locally(queue, workers)
+    config.hydra.sweep.dir = str(Path(queue.root, "jobs").resolve())
+    overrides = [f"hydra.sweep.dir='{config.hydra.sweep.dir}'"]
+    while remaining := queue.remaining():
+        jobs = min(workers, remaining)
+        out.print(f"Launching {jobs} jobs for {remaining} tasks. Their logs are in {queue.root / 'jobs'}.")
+        launcher = Plugins.instance().instantiate_launcher(context, functools.partial(_job, queue), config)
+        try:
+            for job in launcher.launch([overrides] * jobs, initial_job_idx=0):
+                _ = job.return_value
+        except UserError:
+            raise
+        except Exception as error:
+            err.print(f"A job ended early: {str(error).strip().splitlines()[0]}")
+        if queue.remaining() == remaining:
+            raise UserError(
+                "The jobs finished no task. Check their logs and hydra.launcher; the same command carries on."
+            )

@@ -1,0 +1,161 @@
+"""Search spaces. A range is written as on Hydra's command line."""
+
+import itertools
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from hydra.core.override_parser.types import IntervalSweep, RangeSweep
+from omegaconf import OmegaConf
+from optuna.distributions import BaseDistribution, CategoricalDistribution, FloatDistribution, IntDistribution
+
+from glnpipe.compose import MAX_GRID, Composer
+from glnpipe.errors import UserError
+from glnpipe.overrides import key_of, parse, render
+
+_NOT_SEARCHED = {
+    "seed": "Seeds are replicates: set sweep.seeds.",
+    "split": "Trials are scored on the validation split.",
+    "holdout": "All trials must be scored on the same samples.",
+} | dict.fromkeys(("sweep", "wandb", "output", "device", "hydra"), "Give it one value.")
+
+Values = dict[str, Any]
+
+
+@dataclass
+class Parameter:
+    distribution: BaseDistribution  # choices are text, as Hydra reads them
+    when: dict[str, list[str]] = field(default_factory=dict)
+
+    def values(self, key: str, ends_only: bool = False) -> list[Any]:
+        match self.distribution:
+            case CategoricalDistribution(choices=choices):
+                return list(choices)
+            case IntDistribution(low=low, high=high) | FloatDistribution(low=low, high=high) if ends_only:
+                return [low, high]
+            case IntDistribution(low=low, high=high, step=step) if (high - low) // step < MAX_GRID:
+                return list(range(low, high + 1, step))
+        raise UserError(f"sweep.sampler=grid cannot try every value of {key}. List the values, or use another sampler.")
+
+
+def distribution(override: str) -> BaseDistribution:
+    parsed = parse(override)
+    sweep = parsed.value()
+    try:
+        if isinstance(sweep, IntervalSweep):
+            if unknown := sweep.tags - {"log"}:
+                raise ValueError(f"{min(unknown)} is no tag; log is")
+            if not math.isfinite(sweep.end - sweep.start):
+                raise ValueError("it must be finite")
+            if isinstance(sweep.start, int) and isinstance(sweep.end, int):
+                return IntDistribution(sweep.start, sweep.end, log="log" in sweep.tags)
+            return FloatDistribution(sweep.start, sweep.end, log="log" in sweep.tags)
+        if isinstance(sweep, RangeSweep) and isinstance(steps := sweep.range(), range):
+            return IntDistribution(steps[0], steps[-1], step=steps.step)
+        if not parsed.is_sweep_override():
+            raise ValueError("it is a single value, which belongs under config")
+        return CategoricalDistribution(list(dict.fromkeys(itertools.islice(parsed.sweep_string_iterator(), MAX_GRID))))
+    except (ValueError, IndexError, AssertionError) as error:
+        raise UserError(
+            f"Cannot search {override} ({error}). Give a list, range(10,101,10), interval(0,1) or tag(log,interval(0.001,1))."
+        ) from error
+
+
+class Space:
+    """The `fixed` overrides of every trial, and the parameters that vary."""
+
+    def __init__(self, entries: dict[str, Any], overrides: list[str], compose: Composer) -> None:
+        """On the command line, a sweep adds or replaces a parameter, and a single value fixes it."""
+        self.compose, self.parameters = (
+            compose,
+            {key: _parameter(key, entry) for key, entry in entries.items()},
+        )
+        self.fixed = []
+        for override in overrides:
+            key = override.partition("=")[0]
+            if parse(override).is_sweep_override():
+                when = self.parameters[key].when if key in self.parameters else {}
+                self.parameters[key] = Parameter(distribution(override), when)
+            else:
+                self.parameters.pop(key, None)
+                self.fixed.append(override)
+        if not self.parameters:
+            raise UserError("The sweep has nothing to search. Add a parameter under space, or use `glnpipe run`.")
+        for key in self.parameters:
+            if remedy := _NOT_SEARCHED.get(key_of(key).split(".")[0]):
+                raise UserError(f"{key} cannot be searched. {remedy}")
+        self.parameters = dict(sorted(self.parameters.items(), key=lambda item: item[0] not in compose.groups))
+        self._check_conditions()
+
+    def _check_conditions(self) -> None:
+        keys = list(self.parameters)
+        for key, parameter in self.parameters.items():
+            for other, wanted in parameter.when.items():
+                if other in keys[keys.index(key) :]:
+                    raise UserError(f"{key} depends on {other}. Put {other} first in the space.")
+                if other in self.compose.groups:
+                    options = self.compose.loader.get_group_options(other)
+                elif other in keys:
+                    options = list(map(str, self.parameters[other].values(other)))
+                elif OmegaConf.select(self.compose.base(self.fixed), other, default=self) is self:
+                    raise UserError(f"{key} depends on {other}, which is no setting. Check its spelling.")
+                else:
+                    continue
+                if unknown := [value for value in wanted if value not in options]:
+                    raise UserError(
+                        f"{key} depends on {other}={unknown[0]}, which cannot occur. Choose from: {', '.join(options)}."
+                    )
+
+    def overrides(self, values: Values) -> list[str]:
+        return self.fixed + [f"{key}={value}" for key, value in values.items()]
+
+    def active(self, key: str, values: Values) -> bool:
+        """Whether the parameter applies, given the values of those before it."""
+        return all(self._value(other, values) in wanted for other, wanted in self.parameters[key].when.items())
+
+    def _value(self, key: str, values: Values) -> str | None:
+        given = dict(override.partition("=")[::2] for override in self.overrides(values))
+        if key in given or key in self.parameters:
+            return given.get(key)
+        base = self.compose.base(self.overrides(values))
+        return render(OmegaConf.select(base, f"{key}.name" if key in self.compose.groups else key))
+
+    def _expand(self, options: dict[str, list[Any]], values: Values) -> Iterator[Values]:
+        if not options:
+            yield values
+            return
+        (key, choices), *rest = options.items()
+        for more in [{key: choice} for choice in choices] if self.active(key, values) else [{}]:
+            yield from self._expand(dict(rest), values | more)
+
+    def grid(self, limit: int) -> list[Values]:
+        options = {key: parameter.values(key) for key, parameter in self.parameters.items()}
+        return list(itertools.islice(self._expand(options, {}), limit))
+
+    def probes(self) -> list[Values]:
+        """Points that try each choice and each end of a range, under every choice of groups and conditions."""
+        ends = {key: parameter.values(key, ends_only=True) for key, parameter in self.parameters.items()}
+        forks = self.compose.groups.union(*(parameter.when for parameter in self.parameters.values()))
+        first = {key: values if key in forks else values[:1] for key, values in ends.items()}
+        points = (point for key in ends for point in self._expand(first | {key: ends[key]}, {}))
+        return list({str(point): point for point in points}.values())
+
+    def describe(self) -> dict[str, str]:
+        return {key: f"{p.distribution}{f' when {p.when}' * bool(p.when)}" for key, p in self.parameters.items()}
+
+
+def _parameter(key: str, entry: Any) -> Parameter:
+    when = {}
+    if isinstance(entry, dict):
+        if set(entry) != {"values", "when"} or not isinstance(entry["when"], dict):
+            raise UserError(
+                f"space.{key} must be a list, a range such as interval(0,1), or {{values: ..., when: {{key: value}}}}."
+            )
+        when = {
+            other: [render(v) for v in (value if isinstance(value, list) else [value])]
+            for other, value in entry["when"].items()
+        }
+        entry = entry["values"]
+    text = f"choice({','.join(map(render, entry))})" if isinstance(entry, list) else entry
+    return Parameter(distribution(f"{key}={text}"), when)
