@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 from filelock import FileLock
-from omegaconf import DictConfig
 
 from glnpipe.compose import Composer
 from glnpipe.config import Config
@@ -45,7 +44,7 @@ def run(*overrides: str) -> Result:
     return run_once(Composer()(list(map(forgiving, overrides))))
 
 
-def multirun(context: Any, hydra_config: DictConfig, overrides: Sequence[str], file: str | None) -> None:
+def multirun(context: Any, hydra_config: Any, overrides: Sequence[str], file: str | None) -> None:
     """The search in `file` or, without one, the grid of `overrides`."""
     from glnpipe.search.grid import Grid
     from glnpipe.search.launch import with_hydra

@@ -99,7 +99,7 @@ class Composer:
         if isinstance(error, MissingConfigException) and error.options:
             group, _, option = str(error.missing_cfg_file).rpartition("/")
             return UserError(f"There is no option {group}={option}. {choose_from(option, error.options)}")
-        if re.search("Could not override|is not in struct", message):
+        if re.match(r"Could not override|Key .* is not in struct", message):
             chosen = [item for item in overrides if key_of(item) in self.groups and not parse(item).is_sweep_override()]
             values = flatten(OmegaConf.to_container(self.base(chosen)))  # type: ignore[arg-type]
             keys = {key for key in values if not key.endswith(("_target_", ".name"))} | self.groups

@@ -1,6 +1,7 @@
 """Where arithmetic runs: compiled kernels, CPU threads and the GPU."""
 
 import functools
+import math
 import shutil
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -17,11 +18,19 @@ from glnpipe.files import cache_root
 numba.config.CACHE_DIR = numba.config.CACHE_DIR or str(cache_root() / "compiled")  # type: ignore[attr-defined]
 
 # Sums may be vectorised, but a loop always adds in the same order, so results repeat bit for bit.
-kernel: Callable[[Callable[..., Any]], Any] = numba.njit(
-    cache=True, nogil=True, fastmath={"reassoc", "contract", "nsz"}, error_model="numpy"
-)
+_OPTIONS: dict[str, Any] = {"nogil": True, "fastmath": {"reassoc", "contract", "nsz", "nnan"}, "error_model": "numpy"}
+kernel: Callable[[Callable[..., Any]], Any] = numba.njit(cache=True, **_OPTIONS)
+# For the inner parts of kernels: they allocate nothing, and so are spared reference counting.
+inner: Callable[[Callable[..., Any]], Any] = numba.njit(_nrt=False, no_cpython_wrapper=True, **_OPTIONS)  # type: ignore
 
 _WORTH_A_THREAD = 4_000_000  # multiplications
+
+
+def aligned(*shape: int, dtype: type = np.float32) -> np.ndarray:
+    """Zeros that start on a cache line, which NumPy's own do not."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    raw = np.zeros(size + 64, np.uint8)
+    return raw[-raw.ctypes.data % 64 :][:size].view(dtype).reshape(shape)
 
 
 @functools.cache

@@ -13,11 +13,22 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from glnpipe import models
 from glnpipe.compose import Composer
-from glnpipe.config import flatten
+from glnpipe.config import Config, flatten
 from glnpipe.learners.gln import GLN
 from glnpipe.overrides import from_mapping
 
 _compose = Composer()
+
+
+def _parameters(config: Config) -> dict[str, Any]:
+    """The parameters with which a classifier equals a run's learner."""
+    parts = {"learner": config.learner} | ({"gating": config.gating} if config.gating else {})
+    overrides = from_mapping(flatten({group: part.options for group, part in parts.items()}))
+    return {group: part.name for group, part in parts.items()} | {
+        "layers": config.model.layers if config.model else None,
+        "overrides": overrides if config.gating else [*overrides, "model=linear"],
+        "random_state": config.seed,
+    }
 
 
 class GLNClassifier(ClassifierMixin, BaseEstimator):
@@ -26,6 +37,8 @@ class GLNClassifier(ClassifierMixin, BaseEstimator):
     The parameters are those of the command line, and None leaves one at its default in conf/: `learner` is
     "gln" or "gln_thesis", and `overrides` sets any other key, as in `("learner.centroids=0",)`.
     """
+
+    classes_: np.ndarray
 
     def __init__(
         self,
@@ -123,20 +136,7 @@ class GLNClassifier(ClassifierMixin, BaseEstimator):
     def load(cls, path: str | Path) -> Self:
         """Read what `save`, or a run with `keep_model=true`, wrote. It carries on as if never saved."""
         network, config, labels, about = models.load(Path(path))
-        settings = flatten(config.model_dump(include={"learner", "gating"}, exclude_none=True))
-        overrides = from_mapping(
-            {key: value for key, value in settings.items() if not key.endswith((".name", ".target"))}
-        )
-        as_run = {
-            "learner": config.learner.name,
-            "gating": config.gating and config.gating.name,
-            "random_state": config.seed,
-        }
-        as_run |= {
-            "layers": config.model and config.model.layers,
-            "overrides": overrides + ["model=linear"] * (not config.gating),
-        }  # type: ignore[dict-item]
-        self = cls(**about.get("parameters", as_run))
+        self = cls(**about.get("parameters") or _parameters(config))
         self._config = config
         self.network_, self._numbers = network, {label: number for number, label in enumerate(labels)}
         self.classes_, self.n_features_in_ = np.unique(about.get("classes", labels)), network.features

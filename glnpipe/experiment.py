@@ -33,13 +33,13 @@ def _versions() -> dict[str, str]:
 class Experiment:
     """Building one is quick, and makes every check that can be made before the long work."""
 
-    def __init__(self, config: Config, features: Callable[[Config], Features] | None = None) -> None:
+    def __init__(self, config: Config, features: Features | None = None) -> None:
         self.config, self.learner = config, models.make_learner(config)
         if config.keep_model and not models.can_save(self.learner):
             raise UserError(
                 f"Only GLNs can be saved, and learner={config.learner.name} is none. Remove keep_model=true."
             )
-        self.features = data = features(config) if features else Features(config.dataset, config.encoder, config.device)
+        self.features = data = features or Features(config.dataset, config.encoder, config.device)
         rows = split(data.classes, data.y, data.is_test, config.holdout, config.split == "validation")
         self.stream = scenarios.build(config.scenario, rows, data.width, config.seed)
         self.samples = sum(len(phase.rows) for phase in self.stream.phases)
@@ -61,7 +61,7 @@ class Experiment:
 
     def record(self, **fields: Any) -> Result:
         """A result with everything that is known before learning."""
-        config = self.config.settings() | {"fingerprint": self.features.key, "versions": _versions()}
+        config: dict[str, Any] = self.config.settings() | {"fingerprint": self.features.key, "versions": _versions()}
         config["encoder"]["trained_on"] = self.features.trained_on
         classes = self.stream.groups
         counts = [np.bincount(phase.groups, minlength=len(classes)).tolist() for phase in self.stream.phases]

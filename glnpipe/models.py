@@ -62,7 +62,7 @@ def save(path: Path, learner: Learner, config: Config, labels: list[Any], **extr
 def load(path: Path) -> Saved:
     """Nothing is unpickled, and no code but glnpipe's own GLN is imported on a file's word."""
     try:
-        with np.lib.npyio.NpzFile(path, allow_pickle=False) as file:
+        with path.open("rb") as raw, np.lib.npyio.NpzFile(raw, allow_pickle=False) as file:
             state = dict(file)
         about = json.loads(str(state.pop("about")))
         for section in filter(None, map(about["config"].get, ("learner", "gating"))):

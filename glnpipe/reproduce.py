@@ -68,9 +68,9 @@ def reproduce(names: list[str], overrides: list[str]) -> None:
     locally(grid, first.sweep.workers)
     page = build_report(root)
     grid.results()
-    for name, table in tables.write_reproduction(root, read_all(root)[0]).items():
+    for name, written in tables.write_reproduction(root, read_all(root)[0]).items():
         if name in files:
-            print_table(table)
+            print_table(written)
     for name, file in files.items():
         for number, figure in file.figures.items():
             rows = {row: by_row[name, row] for row in figure.rows or file.rows}

@@ -51,6 +51,9 @@ class Result(BaseModel, allow_inf_nan=False):
     def scores(self) -> dict[str, float | None]:
         return {name: getattr(self, name) for name in SCORES}
 
+    def failed(self, reason: str) -> Self:
+        return self.model_copy(update={"state": "failed", "error": reason} | dict.fromkeys(SCORES))
+
     def write(self, directory: Path) -> None:
         write_text(directory / FILE, self.model_dump_json() + "\n")
 

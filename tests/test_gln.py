@@ -5,7 +5,7 @@ from conftest import blobs, learner
 from threadpoolctl import threadpool_limits
 
 from glnpipe import compute
-from glnpipe.learners.gln import gating, layer, nearest
+from glnpipe.learners.gln import coarse, gating, layer, nearest
 
 GATINGS = {
     "halfspace": ["gating.hyperplanes=3"],
@@ -201,3 +201,19 @@ def test_saliency_is_the_networks_linear_form(name):
     nudge = np.float32(1e-2) * np.eye(12, dtype=np.float32)[3]
     slopes = (ours.logits(near + nudge) - ours.logits(near)) / 1e-2
     assert np.median(np.abs(slopes - weights[..., 3])) < 0.02 * np.abs(weights).mean()
+
+
+@pytest.mark.skipif(not coarse.pays(99, 999, 999), reason="the processor has no AVX2")
+@pytest.mark.parametrize("features", [256, 777, 6000])
+def test_coarse_products_change_no_region(features):
+    rng = np.random.default_rng(0)
+    z = rng.normal(size=(400, features)).astype(np.float32)
+    z[:100] **= 5  # heavy tails
+    z[100:150] *= np.arange(features) % 32 == 0  # all in one lane
+    z[150:200], z[200], z[201:250] = np.sign(z[150:200]), 0, z[201:250] * 1e-4
+    ours = gating.Prototype(prototypes=50)
+    ours.build(features, 20, (0, 0), "cpu")
+    prototypes, offsets = map(np.array, zip(*map(ours.draw, range(20)), strict=True))
+    exact = prototypes.astype(float) @ z.T + offsets[..., None]
+    np.testing.assert_array_equal(ours.locate(z), exact.argmax(1))
+    assert all(block.codes for block in ours._kept.values())

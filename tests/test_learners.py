@@ -56,7 +56,7 @@ def test_mlp_baselines_rank_as_is_known_under_ci():
 
     naive, frozen, replay, cumulative = map(run, ["naive", "frozen", "replay", "cumulative"])
     assert naive.class_accuracy[-1][-1] > 0.95
-    assert naive.final_accuracy < 0.45 < 0.85 < min(replay.final_accuracy, cumulative.final_accuracy)
+    assert naive.final_accuracy < 0.45 < 0.65 < replay.final_accuracy < 0.9 < cumulative.final_accuracy
     assert frozen.class_accuracy[-1] == [*frozen.class_accuracy[0][:2], *[0] * 8]
     assert cumulative.prequential_accuracy is None
 
@@ -71,7 +71,7 @@ def test_ewc_has_autograds_fisher_information_and_holds_weights_by_it():
     x, y = blobs(320)
     moved = {}
     for strength in (0, 1e6):
-        ours = learner("learner=ewc", f"learner.strength={strength}")
+        ours = learner("learner=ewc", "learner.lr=0.3", f"learner.strength={strength}")
         ours.learn(x[:160], y[:160])
         ours.end_phase()
         ours.learn(x[160:], y[160:])

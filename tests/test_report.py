@@ -59,7 +59,7 @@ def test_the_page_in_a_browser():
 def test_reproduce_writes_every_table_and_figure_and_then_trains_nothing():
     tables = ["4.1", "4.2", "linear"]
     command = ["reproduce", *tables, "dataset=digits", "encoder=none", "seed=0,1", "output=out"]
-    assert "18 runs, of which 18" in cli(*command)  # 3 + 4 + 1 settings that the tables do not share
+    assert "16 runs, of which 16" in cli(*command)  # 3 + 4 + 1 settings that the tables do not share
     ours, published = (
         pd.read_csv("out/tables.csv", dtype={"table": str}),
         pd.read_csv(bundled("sweeps") / "tables/published.csv"),

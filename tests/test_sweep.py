@@ -5,12 +5,10 @@ import resource
 import signal
 import subprocess
 import time
-from contextlib import suppress
 from pathlib import Path
 
 import optuna
 import pandas as pd
-import psutil
 import pytest
 from conftest import GLNPIPE, cli, compose, write
 
@@ -93,19 +91,13 @@ def start(*arguments, **environment):
     )
 
 
-def workers_of(process):
-    with suppress(psutil.Error):
-        return [child for child in psutil.Process(process.pid).children() if "spawn_main" in " ".join(child.cmdline())]
-    return []
-
-
 def test_quickstart_ends_with_a_command_that_repeats_the_best_trial():
     output = cli("sweep", "quickstart", "sweep.trials=5")
     table = agreed("outputs/quickstart", 5)
     assert list(table.columns[:3]) == ["number", "state", "value"]
     assert (table["gating.hyperplanes"].notna() == (table.gating == "halfspace")).all()
     again = subprocess.run(
-        f"{' '.join(GLNPIPE)} {output.split('  glnpipe ')[-1].strip()} split=validation output=again",
+        f"{' '.join(GLNPIPE)} {output.split('  glnpipe ')[-1].splitlines()[0]} split=validation output=again",
         shell=True,
     )
     assert again.returncode == 0
@@ -172,6 +164,12 @@ def test_failed_trials_are_recorded_and_the_sweep_goes_on():
         "The worker was killed by SIGKILL.",
         None,
     ]
+
+
+def test_a_combination_that_cannot_run_fails_its_trial_alone():
+    space = {"scenario.per_class": [200, 5], "scenario.increment": [4, 1]}  # 5 samples cannot fill 9 phases
+    cli("sweep", write("odd.yaml", json.dumps({"config": {"learner": "toy", "sweep.sampler": "grid"}, "space": space})))
+    assert list(agreed("outputs/odd", 4).state) == ["COMPLETE"] * 3 + ["FAIL"]
 
 
 def test_a_sweep_whose_first_trials_all_fail_stops():

@@ -38,6 +38,8 @@ def server():
             body = json.loads(gzip.decompress(body) if body[:2] == b"\x1f\x8b" else body or "{}")
             requests.append(body)
             variables = body.get("variables") or {}
+            url = f"http://127.0.0.1:{self.server.server_port}/upload"
+            files = [{"name": name, "uploadUrl": url} for name in variables.get("files", [])]
             project = {"id": "p", "name": "glnpipe", "entity": {"id": "e", "name": "team"}}
             data = {
                 "viewer": {
@@ -51,6 +53,7 @@ def server():
                     "bucket": {"id": "r", "name": variables.get("name"), "project": project},
                     "inserted": True,
                 },
+                "createRunFiles": {"runID": "r", "uploadHeaders": [], "files": files},
                 "upsertView": {"view": {"id": "v", "name": variables.get("name")}, "inserted": True},
             }
             reply = json.dumps(
@@ -60,6 +63,11 @@ def server():
             self.send_header("Content-Length", str(len(reply)))
             self.end_headers()
             self.wfile.write(reply)
+
+        def do_PUT(self):
+            requests.append({"upload": self.rfile.read(int(self.headers["Content-Length"])).decode()})
+            self.send_response(200)
+            self.end_headers()
 
         def log_message(self, *_):
             pass
@@ -100,8 +108,7 @@ def test_offline_files_hold_one_run_for_each_job_with_the_results_numbers(tmp_pa
         for name, values in zip(result.classes, zip(*result.class_accuracy, strict=True), strict=True):
             expected[f"class_accuracy/{name}"] = [value for value in values if value is not None]
         logged = leet("history", file, "--keys", ",".join(expected))
-        print(logged)
-        assert {series["key"]: series["y"] for series in logged["series"]} == expected
+        assert {key: [row[key] for row in logged["rows"] if key in row] for key in expected} == expected
         raw = file.read_bytes()
         assert not [
             secret

@@ -1,9 +1,10 @@
 name: gln
 _target_: glnpipe.learners.gln.GLN
-lr: 15.0
+lr: 40.0
 upper_lr: 0.0001
 normalise: true
 saturate: false
+warmup: 5000
 decay: 0.3
 base: 0.3
 balance: true

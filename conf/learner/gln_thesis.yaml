@@ -11,6 +11,7 @@ learner:
   upper_lr: null
   normalise: false
   saturate: true
+  warmup: 0
   decay: 0
   base: 0
   balance: false

@@ -20,7 +20,7 @@ class Arrays(Source):
 
     def open(self) -> Samples:
         try:
-            with np.lib.npyio.NpzFile(self.path, allow_pickle=False) as file:
+            with self.path.open("rb") as raw, np.lib.npyio.NpzFile(raw, allow_pickle=False) as file:
                 splits = ["train", "test"] if {"x_test", "y_test"} & set(file) else ["train"]
                 if missing := [name for split in splits for name in (f"x_{split}", f"y_{split}") if name not in file]:
                     raise UserError(

@@ -2,7 +2,6 @@
 
 import functools
 import logging
-import pickle
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -97,17 +96,13 @@ class Timm(Encoder):
                 self._adapt(network, state)
                 if missing := network.load_state_dict(state, strict=False).missing_keys:
                     raise KeyError(f"it has no {missing[0]}")
-            except pickle.UnpicklingError as error:
-                raise UserError(
-                    f"{self.weights} holds more than tensors, and is not unpickled. Save model.state_dict()."
-                ) from error
             except Exception as error:
-                cause = " ".join(str(error).split())[:200]
                 raise UserError(
-                    f"{self.weights} is no state dict of {self.model} ({cause}). Give one that is."
+                    f"{self.weights} is no plain state dict of {self.model} ({' '.join(str(error).split())[:120]}). "
+                    "Objects are not unpickled: save model.state_dict() of that architecture."
                 ) from error
         self.device = resolve_device(self.device)
-        return network.eval().to(self.device, memory_format=torch.channels_last)
+        return network.eval().to(self.device).to(memory_format=torch.channels_last)
 
     def _adapt(self, network: Any, state: dict[str, "torch.Tensor"]) -> None:
         """Change the network to fit a user's weights."""

@@ -101,7 +101,7 @@ def occurrence(heads: np.ndarray, counts: np.ndarray) -> np.ndarray:
 def segments(ends: np.ndarray) -> Iterator[tuple[slice, bool]]:
     """Cut a batch after each row where `ends` is true; the flag tells whether a piece ends on such a row."""
     start = 0
-    for stop in np.flatnonzero(ends) + 1:
+    for stop in (np.flatnonzero(ends) + 1).tolist():
         yield slice(start, stop), True
         start = stop
     if start < len(ends):

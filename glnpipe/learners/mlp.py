@@ -34,7 +34,7 @@ class Naive(Learner):
     def _forward(self, x: np.ndarray, weights: list[torch.Tensor] | None = None) -> tuple[torch.Tensor, ...]:
         """The standardised inputs, the hidden layer and the logits."""
         w = weights or list(map(torch.from_numpy, self.weights))
-        z = torch.from_numpy(self.scaler(x, np.zeros(len(x), bool)))
+        z = torch.from_numpy(self.scaler(x))
         hidden = functional.linear(z, w[0], w[1]).relu()
         return z, hidden, functional.linear(hidden, w[2], w[3])
 
@@ -58,7 +58,7 @@ class Naive(Learner):
         x, heads = self.waiting_x, self.waiting_heads
         self.waiting_x, self.waiting_heads = x[:0], heads[:0]
         if len(x):
-            self.scaler(x, np.ones(len(x), bool))
+            self.scaler.learn(x)
             self.weights[2:] = [grown(array, heads.max() + 1) for array in self.weights[2:]]
             self._train(x, heads)
 
@@ -102,7 +102,7 @@ class Cumulative(Naive):
         if not self.heads:
             self._build(x.shape[1])
             self.all_x, self.all_heads = self.waiting_x, self.waiting_heads
-        self.scaler(x, np.ones(len(x), bool))
+        self.scaler.learn(x)
         self.all_x, self.all_heads = np.r_[self.all_x, x], np.r_[self.all_heads, self.heads.add(y)[0]]
         self.weights[2:] = [grown(array, len(self.heads)) for array in self.weights[2:]]
 

@@ -43,8 +43,13 @@ class Scaler(Part):
         self.moments = np.repeat([[0], [0], [np.inf], [-np.inf]], features, axis=1)
         self.units = np.ones(features)
 
-    def __call__(self, x: np.ndarray, counted: np.ndarray) -> np.ndarray:
-        """Scale the samples in order. Those that are `counted` first update the statistics."""
+    def __call__(self, x: np.ndarray) -> np.ndarray:
+        """Scale by the statistics as they stand."""
+        return _scale(x, np.zeros(len(x), bool), self.seen, self.moments.copy(), self.units.copy(), self._by_range)
+
+    def learn(self, x: np.ndarray, counted: np.ndarray | None = None) -> np.ndarray:
+        """Scale the samples in order. Each, or each that is `counted`, first updates the statistics."""
+        counted = np.ones(len(x), bool) if counted is None else counted
         z = _scale(x, counted, self.seen, self.moments, self.units, self._by_range)
         self.seen += int(counted.sum())
         return z

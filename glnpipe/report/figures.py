@@ -98,8 +98,8 @@ def separability(figure: Figure, rows: Rows) -> None:
         sample = np.flatnonzero(~data.is_test)[:10_000]
         scaler, gating = Scaler(data.width, by_range=False), Prototype(prototypes=50)
         gating.build(data.width, 1, (config.seed, 0), "cpu")
-        scaler(data.x[sample], np.ones(len(sample), bool))
-        (regions,) = gating.locate(scaler(data.x[sample], np.zeros(len(sample), bool)))
+        scaler.learn(data.x[sample])
+        (regions,) = gating.locate(scaler(data.x[sample]))
         for number, label in enumerate(data.classes[:3]):
             own = regions[data.y[sample] == number]
             axes.bar(

@@ -89,7 +89,7 @@ def _published() -> dict[tuple[str, str], list[str]]:
         return {(table, row): values for table, row, *values in csv.reader(file)}
 
 
-def _by_phase(runs: list[Result], phases: int) -> list[list[float | None]]:
+def _by_phase(runs: list[Result], phases: int) -> list[list[Any]]:
     """The seeds' values in each of the columns T1, T2, ... and BWT."""
     return [
         *([run.accuracy[t] for run in runs if t < len(run.accuracy)] for t in range(phases)),
@@ -98,7 +98,9 @@ def _by_phase(runs: list[Result], phases: int) -> list[list[float | None]]:
 
 
 def _counts(title: str, result: Result) -> Table:
-    rows = [[str(label), *counts] for label, *counts in zip(result.classes, *result.train_counts, strict=True)]
+    rows: list[list[Any]] = [
+        [str(label), *counts] for label, *counts in zip(result.classes, *result.train_counts, strict=True)
+    ]
     rows.append(["Total", *map(sum, result.train_counts)])
     header = ["Class", *(f"T{t + 1}" for t in range(len(result.train_counts))), "Total"]
     return Table(title, header, [[name, *(str(n or "") for n in counts), str(sum(counts))] for name, *counts in rows])

@@ -30,7 +30,8 @@ def verdict(manifest: "Manifest") -> list[str]:
         return []
     return [
         f"Trial {winner.trial}, {name}: {percent(*values)} on test over {len(values)} fresh seeds, "
-        f"{percent(winner.validation[name])} on validation (gap {100 * (sum(values) / len(values) - winner.validation[name]):+.1f})"
+        f"{percent(winner.validation[name])} on validation "
+        f"(gap {100 * (sum(values) / len(values) - winner.validation[name]):+.1f})"
         for name, values in winner.test.items()
         if values
     ]

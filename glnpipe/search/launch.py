@@ -1,6 +1,7 @@
 """Where a queue's workers run: on this machine, or as the jobs of a Hydra launcher."""
 
 import functools
+import signal
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +20,7 @@ def locally(queue: Queue, workers: int) -> None:
 
 
 def _job(queue: Queue, _: Any) -> None:
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)  # submitit would outlive its worker, whose trial would then fail
     queue.work(1, to_the_end=False)
 
 

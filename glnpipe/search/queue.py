@@ -32,9 +32,6 @@ class Run:
     blank: Result  # its name, and all else that is known beforehand
     floor: tuple[float, ...] = ()
 
-    def failed(self, reason: str) -> Result:
-        return self.blank.model_copy(update={"state": "failed", "error": reason})
-
 
 @dataclass
 class Task:
@@ -61,7 +58,7 @@ class Preparer:
         return self._open[name]
 
     def __call__(self, config: Config, workers: int = 1) -> Experiment:
-        experiment = Experiment(config, self.features)
+        experiment = Experiment(config, self.features(config))
         experiment.check_memory(workers)
         return experiment
 
@@ -79,15 +76,14 @@ def _perform(runs: list[Run]) -> list[Result]:
     results = []
     for run in runs:
         try:
-            experiment = Experiment(
-                run.config, lambda c, key=run.features: Features(c.dataset, c.encoder, c.device, key)
-            )  # type: ignore[misc]
+            features = Features(run.config.dataset, run.config.encoder, run.config.device, run.features)
+            experiment = Experiment(run.config, features)
             result = experiment.run(run.directory, run.floor)
             results.append(result.model_copy(update={"name": run.blank.name, "trial": run.blank.trial}))
         except UserError as error:
-            results.append(run.failed(str(error)))
+            results.append(run.blank.failed(str(error)))
         except Exception as error:
-            results.append(run.failed(f"{type(error).__name__}: {error}"))
+            results.append(run.blank.failed(f"{type(error).__name__}: {error}"))
             write_text(run.directory / "traceback.txt", traceback.format_exc())
         if results[-1].state != "complete":
             break
@@ -113,7 +109,6 @@ class Queue(ABC):
         with ExitStack() as cleanup:
             idle = [Worker(max(1, cores() // workers)) for _ in range(workers)]
             busy: dict[Worker, Task] = {}
-            cleanup.callback(lambda: [task.lock.release() for task in busy.values()])
             for worker in idle:
                 cleanup.callback(worker.stop)
             while True:
@@ -134,4 +129,4 @@ def _outcome(worker: Worker, task: Task) -> list[Result]:
         return worker.result()
     except WorkerDied as death:
         time.sleep(0.3)  # a signal that ends the whole command is an interruption, and must reach us first
-        return [task.runs[0].failed(str(death))]
+        return [task.runs[0].blank.failed(str(death))]

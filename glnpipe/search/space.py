@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from hydra.core.override_parser.types import IntervalSweep, RangeSweep
 from omegaconf import OmegaConf
 from optuna.distributions import BaseDistribution, CategoricalDistribution, FloatDistribution, IntDistribution
 
@@ -41,9 +40,9 @@ class Parameter:
 
 def distribution(override: str) -> BaseDistribution:
     parsed = parse(override)
-    sweep = parsed.value()
+    sweep: Any = parsed.value()
     try:
-        if isinstance(sweep, IntervalSweep):
+        if parsed.is_interval_sweep():
             if unknown := sweep.tags - {"log"}:
                 raise ValueError(f"{min(unknown)} is no tag; log is")
             if not math.isfinite(sweep.end - sweep.start):
@@ -51,14 +50,15 @@ def distribution(override: str) -> BaseDistribution:
             if isinstance(sweep.start, int) and isinstance(sweep.end, int):
                 return IntDistribution(sweep.start, sweep.end, log="log" in sweep.tags)
             return FloatDistribution(sweep.start, sweep.end, log="log" in sweep.tags)
-        if isinstance(sweep, RangeSweep) and isinstance(steps := sweep.range(), range):
+        if parsed.is_range_sweep() and isinstance(steps := sweep.range(), range):
             return IntDistribution(steps[0], steps[-1], step=steps.step)
         if not parsed.is_sweep_override():
             raise ValueError("it is a single value, which belongs under config")
         return CategoricalDistribution(list(dict.fromkeys(itertools.islice(parsed.sweep_string_iterator(), MAX_GRID))))
     except (ValueError, IndexError, AssertionError) as error:
         raise UserError(
-            f"Cannot search {override} ({error}). Give a list, range(10,101,10), interval(0,1) or tag(log,interval(0.001,1))."
+            f"Cannot search {override} ({error}). "
+            "Give a list, range(10,101,10), interval(0,1) or tag(log,interval(0.001,1))."
         ) from error
 
 

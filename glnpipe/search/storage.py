@@ -117,7 +117,7 @@ def _unreachable(error: BaseException | None) -> UserError:
 
 def open_study(root: Path, manifest: Manifest) -> optuna.Study:
     optuna.logging.set_verbosity(optuna.logging.ERROR)
-    directions = ["minimize" if name == "forgetting" else "maximize" for name in manifest.objectives]
+    directions: list[Any] = ["minimize" if name == "forgetting" else "maximize" for name in manifest.objectives]
     storage: optuna.storages.BaseStorage
     try:
         if not manifest.database:

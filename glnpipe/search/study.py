@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 import optuna
-from filelock import FileLock
+from filelock import BaseFileLock, FileLock
+from optuna.samplers import BaseSampler, RandomSampler, TPESampler
 from optuna.trial import FrozenTrial, TrialState
 
 from glnpipe.config import Config, Sweep
@@ -80,28 +81,43 @@ class Study(Queue):
         return self.root / "trials" / f"{number:04d}"
 
     def claim(self) -> Task | None:
-        with FileLock(self.root / ".lock"):
-            for running in self.study.get_trials(deepcopy=False, states=[TrialState.RUNNING]):
-                if lock := try_lock(self._directory(running.number)):
-                    if not self.study._storage.get_trial(running._trial_id).state.is_finished():
-                        return Task(running.number, self._runs(optuna.Trial(self.study, running._trial_id)), lock)
-                    lock.release()
-            number = len(self.study.get_trials(deepcopy=False))
-            if number >= self._total:
-                return None
-            if next(self._directory(number).rglob(FILE), None):
-                raise UserError(
-                    f"The study lacks trial {number}, whose result is in {self.root}. Restore it, or use another output=."
+        while True:
+            with FileLock(self.root / ".lock"):
+                if not (taken := self._interrupted() or self._new()):
+                    return None
+                trial, lock = taken
+                values = self._suggest(trial)
+            try:
+                return Task(trial.number, self._runs(trial.number, values), lock)
+            except UserError as error:  # each value was checked before the sweep, but not each combination
+                nothing: dict[str, Any] = dict.fromkeys(("classes", "train_counts", "class_accuracy", "accuracy"), ())
+                blank = Result(
+                    name=f"trial {trial.number}", trial=trial.number, config=values, split="validation", **nothing
                 )
-            lock = FileLock(self._directory(number) / ".lock")
-            lock.acquire()
-            return Task(number, self._runs(self.study.ask()), lock)
+                self._record(trial.number, {self._directory(trial.number): blank.failed(str(error))})
+                lock.release()
 
-    def _sampler(self, *key: Any) -> optuna.samplers.BaseSampler:
+    def _interrupted(self) -> tuple[optuna.Trial, BaseFileLock] | None:
+        for running in self.study.get_trials(deepcopy=False, states=[TrialState.RUNNING]):
+            if lock := try_lock(self._directory(running.number)):
+                if not self.study._storage.get_trial(running._trial_id).state.is_finished():
+                    return optuna.Trial(self.study, running._trial_id), lock
+                lock.release()
+        return None
+
+    def _new(self) -> tuple[optuna.Trial, BaseFileLock] | None:
+        number = len(self.study.get_trials(deepcopy=False))
+        if number >= self._total:
+            return None
+        if next(self._directory(number).rglob(FILE), None):
+            raise UserError(f"The study in {self.root} has lost trial {number}. Restore it, or use another output=.")
+        lock = FileLock(self._directory(number) / ".lock")
+        lock.acquire()
+        return self.study.ask(), lock
+
+    def _sampler(self, *key: Any) -> BaseSampler:
         seed = int(digest([self._seed, *key])[:8], 16)
-        return (optuna.samplers.TPESampler if self._settings.sampler == "tpe" else optuna.samplers.RandomSampler)(
-            seed=seed
-        )
+        return (TPESampler if self._settings.sampler == "tpe" else RandomSampler)(seed=seed)
 
     def _suggest(self, trial: optuna.Trial) -> Values:
         """Each draw is seeded by its trial and key, so an interruption, even between two draws, changes none."""
@@ -119,30 +135,33 @@ class Study(Queue):
                 values[key] = trial._suggest(key, parameter.distribution)
         return values
 
-    def _runs(self, trial: optuna.Trial) -> list[Run]:
-        values, runs, seeds = self._suggest(trial), [], self._settings.seeds
+    def _runs(self, number: int, values: Values) -> list[Run]:
+        runs, seeds = [], self._settings.seeds
         for replicate in range(seeds):
             config = trial_config(self._space, values, replicate)
-            experiment = self._prepare(config, workers=0)  # a trial that is too large fails by itself, in its worker
+            experiment = self._prepare(config)
             experiment.encode()
             suffix = f"seed-{config.seed}" * (seeds > 1)
-            blank = experiment.record(name=f"trial {trial.number} {suffix}".strip(), trial=trial.number)
-            runs.append(Run(config, experiment.features.key, self._directory(trial.number) / suffix, blank))
+            blank = experiment.record(name=f"trial {number} {suffix}".strip(), trial=number)
+            runs.append(Run(config, experiment.features.key, self._directory(number) / suffix, blank))
         completed = self.study.get_trials(deepcopy=False, states=[TrialState.COMPLETE])
         runs[0].floor = floor(completed, self._settings.prune, self._settings.prune_after)
         return runs
 
     def finish(self, task: Task, results: list[Result]) -> None:
+        for index, result in enumerate(results):
+            undefined = [name for name in self._settings.objectives if getattr(result, name) is None]
+            if result.state == "complete" and undefined:
+                results[index:] = [result.failed(f"{undefined[0]} is undefined here. Change sweep.objectives.")]
+        self._record(task.number, {run.directory: result for run, result in zip(task.runs, results, strict=False)})
+
+    def _record(self, number: int, by_directory: dict[Path, Result]) -> None:
         """Files first, then W&B, then the study: a trial that the study calls finished has them all."""
-        last, objectives = results[-1], self._settings.objectives
-        if last.state == "complete" and (undefined := [name for name in objectives if last.scores()[name] is None]):
-            results[-1] = last = task.runs[len(results) - 1].failed(
-                f"{undefined[0]} is undefined for this run. Change sweep.objectives."
-            )
-        for run, result in zip(task.runs, results, strict=False):
-            result.write(run.directory)
+        for directory, result in by_directory.items():
+            result.write(directory)
             self._tracker.log(result, "trial", key=f"{self._manifest.study} {result.name}")
-        frozen = self.study.get_trials(deepcopy=False)[task.number]
+        results, objectives = list(by_directory.values()), self._settings.objectives
+        frozen, last = self.study.get_trials(deepcopy=False)[number], results[-1]
         storage, values = self.study._storage, None
         if len(objectives) == 1:
             for phase, accuracy in enumerate(results[0].accuracy, 1):
@@ -154,7 +173,7 @@ class Study(Queue):
         state = {"complete": TrialState.COMPLETE, "pruned": TrialState.PRUNED, "failed": TrialState.FAIL}[last.state]
         storage.set_trial_state_values(frozen._trial_id, state, values)
         parameters = " ".join(f"{key}={short(value)}" for key, value in frozen.params.items())
-        out.print(f"Trial {task.number}: {outcome(last)}  {parameters}")
+        out.print(f"Trial {number}: {outcome(last)}  {parameters}")
 
         self._failures += state == TrialState.FAIL
         if self._failures >= _PATIENCE and not self.study.get_trials(deepcopy=False, states=[TrialState.COMPLETE]):

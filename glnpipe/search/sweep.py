@@ -102,7 +102,8 @@ def _protocol(config: Config) -> str:
     stream = f"the first {phases} phases only" if phases else "the whole stream"
     return (
         f"Tuned on {stream}, scored on a validation split of {config.holdout.validation:.0%} of the training data. "
-        "The winner is trained again on the whole stream with all training data and fresh seeds, and scored on the test set."
+        "The winner is trained again on the whole stream with all training data and fresh seeds, "
+        "and scored on the test set."
     )
 
 

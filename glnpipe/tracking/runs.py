@@ -3,6 +3,7 @@
 import os
 import re
 import shutil
+from contextlib import suppress
 from pathlib import Path, PurePath
 from types import ModuleType
 from typing import Any
@@ -28,6 +29,7 @@ _PRIVATE: dict[str, Any] = {
     "x_save_requirements": False,
 }
 _PATIENCE = 30  # seconds for the server to start or finish a run
+_FOLDERS = re.compile(r"(?<![\w.])(?:[A-Z]:|~)?[/\\](?:[^/\\\n:'\"]+[/\\])+")  # of an absolute path
 _PATHS = ("path", "test_path", "weights", "counts")
 
 
@@ -49,11 +51,7 @@ def without_paths(value: Any, key: str = "") -> Any:
         return {name: without_paths(item, name) for name, item in value.items()}
     if not isinstance(value, str):
         return value
-    return (
-        PurePath(value).name
-        if key in _PATHS
-        else re.sub(r"(?<![\w.])(?:[A-Z]:|~)?[/\\](?:[^/\\\n:'\"]+[/\\])+", "", value)
-    )
+    return PurePath(value).name if key in _PATHS else _FOLDERS.sub("", value)
 
 
 def history(result: Result) -> list[dict[str, float]]:
@@ -85,6 +83,8 @@ class Tracker:
                     self.mode = "offline"
                 return self._log(result, kind, digest(key))
             except Exception as error:
+                with suppress(Exception):
+                    client().teardown()  # its background process may be what failed
                 self.mode = "disabled" if self.mode == "offline" else "offline"
                 err.print(
                     f"W&B failed ({str(error).strip()[:200]}) and is now {self.mode}. Results are safe in {self.root}."

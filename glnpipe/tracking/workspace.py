@@ -25,7 +25,7 @@ def workspace(entity: str, project: str) -> Any:
     ]
     classes = wr.LinePlot(title="Accuracy of each class", x="phase", metric_regex="^class_accuracy/.*")
     accuracy, bwt = wr.SummaryMetric("final_accuracy"), wr.SummaryMetric("bwt")
-    axes = [wr.Config("learner.lr"), wr.Config("gating.prototypes"), wr.Config("model.layers"), accuracy]
+    axes: list[Any] = [wr.Config("learner.lr"), wr.Config("gating.prototypes"), wr.Config("model.layers"), accuracy]
     search = [
         wr.ParallelCoordinatesPlot(
             columns=[wr.ParallelCoordinatesPlotColumn(axis, log=axis is axes[0]) for axis in axes]
@@ -33,7 +33,7 @@ def workspace(entity: str, project: str) -> Any:
         wr.ParameterImportancePlot(with_respect_to="final_accuracy"),
         wr.ScatterPlot(title="Accuracy against backward transfer", x=bwt, y=accuracy),
     ]
-    sections = {
+    sections: dict[str, Any] = {
         "Phases": curves,
         "Classes": [classes],
         "Search": search,

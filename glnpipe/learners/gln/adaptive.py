@@ -7,7 +7,7 @@ from pydantic import Field, PositiveFloat, PositiveInt, validate_call
 
 from glnpipe.learners.base import grown, occurrence, segments
 from glnpipe.learners.gln import nearest
-from glnpipe.learners.gln.gating import Gating, Prototypes
+from glnpipe.learners.gln.gating import Block, Gating, Prototypes
 from glnpipe.learners.statistics import ClassMeans
 
 
@@ -18,11 +18,12 @@ class AdaptiveGating(Gating):
         self.offsets = np.full((neurons, self.regions), -np.inf)
         self.fresh = np.zeros((neurons, self.regions), bool)
 
+    def _block(self, part: slice) -> Block:
+        offsets = self.offsets[part]
+        return Block(self.prototypes[part], offsets, np.sqrt(-2 * offsets.min(initial=0, where=offsets > -np.inf)))
+
     def _run(self, z: np.ndarray, *kernel: Any) -> np.ndarray:
-        longest = max(np.sqrt(-2 * self.offsets.min(initial=0, where=self.offsets > -np.inf)), nearest.lengths(z).max())
-        return self._search(
-            z, lambda part: (self.prototypes[part], self.offsets[part], longest), self.offsets.shape, *kernel
-        )
+        return self._search(z, self.offsets.shape, *kernel)
 
     def locate(self, z: np.ndarray) -> np.ndarray:
         regions = self._run(z)

@@ -4,14 +4,16 @@ A cell (one region of one neuron) is an online logistic regression on the sample
 a batch can be taken cell by cell, with the cell's weights in cache, and end as it would sample by sample.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from glnpipe.compute import kernel
+from glnpipe.compute import inner, kernel
 
 LOGIT_LIMIT = np.float32(np.log(0.99 / 0.01))
 WEIGHT_LIMIT = np.float32(200)
+
+Pair = tuple[Any, Any]  # for two classes: they go together, and share each read of the inputs
 
 
 class Batch(NamedTuple):
@@ -33,62 +35,77 @@ class Rule(NamedTuple):
     decay: float  # the rate is divided by sqrt(1 + decay * the cell's summed squared errors)
 
 
-@kernel
-def _step_and_dot(w: np.ndarray, step: np.float32, inputs: np.ndarray, following: np.ndarray) -> np.float32:
-    """One pass over the weights serves a sample's update and the next sample's logit."""
-    total = np.float32(0)
-    for d in range(len(w)):
-        value = w[d] - step * inputs[d]
-        value = value if value < WEIGHT_LIMIT else WEIGHT_LIMIT
-        value = value if value > -WEIGHT_LIMIT else -WEIGHT_LIMIT
-        w[d] = value
-        total += value * following[d]
-    return total
+@inner
+def _clip(value: np.float32) -> np.float32:
+    return min(max(value, -WEIGHT_LIMIT), WEIGHT_LIMIT)
 
 
-@kernel
-def _learn(w: np.ndarray, head: int, rule: Rule, batch: Batch, neuron: int, rows: np.ndarray, out: np.ndarray) -> None:
-    """Train one class of one cell on `rows`, and write each row's logit from before its update.
+@inner
+def _step_and_dot(w: Pair, steps: Pair, inputs: Pair, last: int, following: int) -> Pair:
+    """One pass over the weights serves the last sample's update and the following sample's logit."""
+    a = b = np.float32(0)
+    for d in range(len(w[0])):
+        u, v = _clip(w[0][d] - steps[0] * inputs[0][last, d]), _clip(w[1][d] - steps[1] * inputs[1][last, d])
+        a += u * inputs[0][following, d]
+        b += v * inputs[1][following, d]
+        w[0][d], w[1][d] = u, v
+    return a, b
+
+
+@inner
+def _step(w: np.ndarray, product: float, head: int, rule: Rule, batch: Batch, t: int, out: np.ndarray) -> np.float32:
+    """Write a sample's logit, and return its rate times its error (equation 3.13 of the thesis).
 
     The last weight meets only zeros, so its place holds the sum that slows the cell down.
     """
-    inputs = batch.inputs[head % len(batch.inputs)]
-    step, last = np.float32(0), rows[0]
+    if head >= batch.known[t]:
+        return np.float32(0)
+    out[head, t] = logit = product + batch.base[t, head]
+    error = 1 / (1 + np.exp(-min(max(logit, -rule.saturation), rule.saturation))) - (batch.heads[t] == head)
+    rate = batch.rates[t] / np.sqrt(1 + w[-1])
+    w[-1] += rule.decay * error**2
+    return np.float32(rate * error)
+
+
+@inner
+def _reset(w: Pair, rule: Rule) -> None:
+    for d, value in enumerate(rule.start):
+        w[0][d] = w[1][d] = value
+
+
+@inner
+def _inputs(batch: Batch, head: int) -> Pair:
+    return batch.inputs[head % len(batch.inputs)], batch.inputs[(head + 1) % len(batch.inputs)]
+
+
+@inner
+def _learn(w: Pair, head: int, rule: Rule, batch: Batch, neuron: int, rows: np.ndarray, out: np.ndarray) -> None:
+    """Train two classes of one cell on `rows`, and write each row's logits from before its update."""
+    inputs, still = _inputs(batch, head), (np.float32(0), np.float32(0))
+    steps, last = still, rows[0]
     for t in rows:
         if batch.regions[neuron, t] < 0:
             _reset(w, rule)
-            step = np.float32(0)
-        if head >= batch.known[t]:
-            continue
-        out[t] = logit = _step_and_dot(w, step, inputs[last], inputs[t]) + batch.base[t, head]
-        error = 1 / (1 + np.exp(-min(max(logit, -rule.saturation), rule.saturation))) - (batch.heads[t] == head)
-        step, last = np.float32(batch.rates[t] * error), t
-        if rule.decay:
-            step /= np.sqrt(np.float32(1) + w[-1])
-            w[-1] += rule.decay * error**2
-    _step_and_dot(w, step, inputs[last], inputs[last])
+            steps = still
+        a, b = _step_and_dot(w, steps, inputs, last, t)
+        steps, last = (_step(w[0], a, head, rule, batch, t, out), _step(w[1], b, head + 1, rule, batch, t, out)), t
+    _step_and_dot(w, steps, inputs, last, last)
 
 
-@kernel
-def _reset(w: np.ndarray, rule: Rule) -> None:
-    for d in range(len(w)):
-        w[d] = rule.start[d]
-
-
-@kernel
-def _predict(w: np.ndarray, head: int, batch: Batch, rows: np.ndarray, out: np.ndarray) -> None:
-    """Write the logits of one class of one cell, four rows to a pass over the weights."""
-    inputs, end = batch.inputs[head % len(batch.inputs)], len(rows) - 1
+@inner
+def _predict(w: Pair, head: int, batch: Batch, rows: np.ndarray, out: np.ndarray) -> None:
+    """Write the logits of two classes of one cell, four rows to a pass over the weights."""
+    (x, y), (u, v), end = _inputs(batch, head), w, len(rows) - 1
     for i in range(0, len(rows), 4):
-        four = rows[i], rows[min(i + 1, end)], rows[min(i + 2, end)], rows[min(i + 3, end)]
-        a = b = c = e = np.float32(0)
-        for d in range(len(w)):
-            a += w[d] * inputs[four[0], d]
-            b += w[d] * inputs[four[1], d]
-            c += w[d] * inputs[four[2], d]
-            e += w[d] * inputs[four[3], d]
-        for t, logit in zip(four, (a, b, c, e)):  # noqa: B905
-            out[t] = logit + batch.base[t, head]
+        p, q, r, s = rows[i], rows[min(i + 1, end)], rows[min(i + 2, end)], rows[min(i + 3, end)]
+        up = uq = ur = us = vp = vq = vr = vs = np.float32(0)
+        for d in range(len(u)):
+            up, uq, ur, us = up + u[d] * x[p, d], uq + u[d] * x[q, d], ur + u[d] * x[r, d], us + u[d] * x[s, d]
+            vp, vq, vr, vs = vp + v[d] * y[p, d], vq + v[d] * y[q, d], vr + v[d] * y[r, d], vs + v[d] * y[s, d]
+        for t, a, b in ((p, up, vp), (q, uq, vq), (r, ur, vr), (s, us, vs)):
+            out[head, t] = a + batch.base[t, head]
+            if head + 1 < len(out):
+                out[head + 1, t] = b + batch.base[t, head + 1]
 
 
 @kernel
@@ -119,7 +136,8 @@ def visit(
     out: np.ndarray,  # [neurons, classes, samples]
 ) -> None:
     """Take the batch through the neurons from `first` to `stop`."""
-    scratch, unused = np.empty_like(rule.start), np.empty(len(past.heads), np.float32)
+    classes = out.shape[1]
+    scratch, unused = np.zeros((2, len(rule.start)), np.float32), np.empty((classes, len(past.heads)), np.float32)
     for neuron in range(first, stop):
         order, bounds = _group(batch.regions[neuron], slots.shape[1])
         past_order, past_bounds = _group(past.regions[neuron], slots.shape[1])
@@ -129,13 +147,15 @@ def visit(
             rows = order[bounds[region] : bounds[region + 1]]
             history = past_order[past_bounds[region] : past_bounds[region + 1]]
             afresh = batch.regions[neuron, rows[0]] < 0
-            for head in range(out.shape[1]):
-                w = weights[head, slot] if slot >= 0 and (learn or not afresh) else scratch
+            for head in range(0, classes, 2):
+                w = scratch[0], scratch[1]
+                if slot >= 0 and (learn or not afresh):
+                    w = weights[head, slot], weights[head + 1, slot] if head + 1 < classes else scratch[1]
                 if afresh or not stored[neuron, region]:
                     _reset(w, rule)
                     if len(history) and not afresh:
                         _learn(w, head, rule, past, neuron, history, unused)
                 if learn:
-                    _learn(w, head, rule, batch, neuron, rows, out[neuron, head])
+                    _learn(w, head, rule, batch, neuron, rows, out[neuron])
                 else:
-                    _predict(w, head, batch, rows, out[neuron, head])
+                    _predict(w, head, batch, rows, out[neuron])

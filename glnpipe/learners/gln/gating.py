@@ -1,7 +1,9 @@
 """Gatings that are drawn at random and never change, and what all gatings share."""
 
+import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Annotated, Any
 
 import numpy as np
@@ -9,9 +11,9 @@ import xxhash
 from cachetools import LRUCache
 from pydantic import Field, PositiveFloat, validate_call
 
-from glnpipe.compute import in_parallel, products
+from glnpipe.compute import in_parallel, products, resolve_device
 from glnpipe.learners.base import Part
-from glnpipe.learners.gln import nearest
+from glnpipe.learners.gln import coarse, nearest
 
 Prototypes = Annotated[int, Field(ge=1, le=32767)]
 
@@ -20,6 +22,20 @@ _KEEP_LIMIT = 2**30  # bytes of random prototypes, above which they are drawn ag
 
 # Runs in one process often gate the same samples in the same way. The key covers all that decides a region.
 shared_regions: LRUCache[tuple, np.ndarray] = LRUCache(2**29, getsizeof=lambda regions: regions.nbytes + 500)
+_sharing = threading.Lock()
+
+
+@dataclass
+class Block:
+    """Some partitions."""
+
+    prototypes: np.ndarray  # [partitions, regions, features]
+    offsets: np.ndarray  # [partitions, regions]
+    longest: float
+    codes: coarse.Codes | None = None
+
+
+Comparer = Callable[[Block], tuple[np.ndarray, np.ndarray]]
 
 
 class Gating(Part, ABC):
@@ -44,26 +60,41 @@ class Gating(Part, ABC):
     def _search(
         self,
         z: np.ndarray,
-        partitions: Callable[[slice], tuple[np.ndarray, np.ndarray, float]],
         shape: tuple[int, int],
         assign: Callable[..., None] = nearest.assign,
         by_neuron: tuple[np.ndarray, ...] = (),
         common: tuple[Any, ...] = (),
     ) -> np.ndarray:
-        """Run one of the kernels in `nearest` on `shape` (partitions, prototypes in each).
-
-        `partitions` gives some of them: prototypes, offsets, and a bound on the prototypes' lengths.
-        """
-        out, length = np.empty((shape[0], len(z)), np.int16), nearest.lengths(z)
+        """Run one of the kernels in `nearest` on `shape` (partitions, prototypes in each)."""
+        out, compare = np.empty((shape[0], len(z)), np.int16), self._comparer(z, nearest.lengths(z))
 
         def work(part: slice) -> None:
-            prototypes, offsets, longest = partitions(part)
-            scores = products(z, prototypes.reshape(-1, z.shape[1]), self._device).reshape(-1, *offsets.shape)
+            block = self._block(part)
+            scores, slack = compare(block)
             own = [array[part] for array in by_neuron]
-            assign(scores, z, nearest.rounding(length, longest), prototypes, offsets, out[part], *own, *common)
+            assign(
+                scores.reshape(-1, *block.offsets.shape),
+                z,
+                slack,
+                block.prototypes,
+                block.offsets,
+                out[part],
+                *own,
+                *common,
+            )
 
         in_parallel(work, shape[0], cost=z.size * shape[0] * shape[1], most=max(1, _COLUMNS // shape[1]))
         return out
+
+    @abstractmethod
+    def _block(self, part: slice) -> Block: ...
+
+    def _comparer(self, z: np.ndarray, length: np.ndarray) -> Comparer:
+        """For a block: its products with the samples, and how far off the difference of two may be."""
+        return lambda block: (
+            products(z, block.prototypes.reshape(-1, z.shape[1]), self._device),
+            nearest.rounding(length, max(block.longest, length.max())),
+        )
 
 
 class RandomGating(Gating):
@@ -71,7 +102,7 @@ class RandomGating(Gating):
 
     def __init__(self, bits: int, options: int, spread: float) -> None:
         self.regions, self._bits, self._options, self._spread = options**bits, bits, options, spread
-        self._kept: tuple[np.ndarray, np.ndarray, float] | None = None
+        self._kept: dict[tuple[int, int], Block] = {}
 
     @abstractmethod
     def draw(self, index: int) -> tuple[np.ndarray, np.ndarray]:
@@ -83,11 +114,14 @@ class RandomGating(Gating):
     def memory(self, features: int, neurons: int) -> int:
         return min(4 * features * neurons * self._bits * self._options, _KEEP_LIMIT)
 
-    def _partitions(self, part: slice) -> tuple[np.ndarray, np.ndarray, float]:
-        if self._kept:
-            return self._kept[0][part], self._kept[1][part], self._kept[2]
+    def _block(self, part: slice) -> Block:
+        if block := self._kept.get((part.start, part.stop)):
+            return block
         vectors, offsets = map(np.stack, zip(*map(self.draw, range(part.start, part.stop)), strict=True))
-        return vectors, offsets, nearest.lengths(vectors.reshape(-1, self._features)).max()
+        block = Block(vectors, offsets, nearest.lengths(vectors.reshape(-1, self._features)).max())
+        if self.memory(self._features, self._neurons) < _KEEP_LIMIT:
+            self._kept[part.start, part.stop] = block
+        return block
 
     def locate(self, z: np.ndarray) -> np.ndarray:
         if self.regions == 1:
@@ -101,14 +135,14 @@ class RandomGating(Gating):
             z.shape,
             xxhash.xxh3_128_digest(z.data),
         )
-        if len(regions := shared_regions.get(key, np.empty(0))) < self._neurons:
-            choices = self._neurons * self._bits
-            if not self._kept and self.memory(self._features, self._neurons) < _KEEP_LIMIT:
-                self._kept = self._partitions(slice(0, choices))
-            digits = self._search(z, self._partitions, (choices, self._options))
+        with _sharing:
+            regions = shared_regions.get(key, np.empty(0))
+        if len(regions) < self._neurons:
+            digits = self._search(z, (self._neurons * self._bits, self._options))
             places = self._options ** np.arange(self._bits)[:, None]
             regions = (digits.reshape(self._neurons, self._bits, -1) * places).sum(1, dtype=np.int16)
-            shared_regions[key] = regions
+            with _sharing:
+                shared_regions[key] = regions
         return regions[: self._neurons]
 
 
@@ -137,3 +171,18 @@ class Prototype(RandomGating):
         prototypes = self._rng(index).standard_normal((self.regions, self._features), np.float32)
         prototypes *= self._spread
         return prototypes, nearest.lengths(prototypes) ** 2 / -2
+
+    def _comparer(self, z: np.ndarray, length: np.ndarray) -> Comparer:
+        if resolve_device(self._device) != "cpu" or not coarse.pays(
+            len(z), self._features, self._neurons * self.regions
+        ):
+            return super()._comparer(z, length)
+        codes = coarse.encode_samples(z)
+
+        def compare(block: Block) -> tuple[np.ndarray, np.ndarray]:
+            block.codes = block.codes or coarse.encode_prototypes(
+                block.prototypes.reshape(-1, z.shape[1]), self._spread
+            )
+            return coarse.products(codes, block.codes), coarse.slack(codes, length, block.codes, block.longest)
+
+        return compare

@@ -21,8 +21,8 @@ class Prepared(NamedTuple):
 
 
 class Inputs(Part):
-    def __init__(self, features: int, normalise: bool, base: float, balance: bool, centroids: int) -> None:
-        self._base, self._balance = base, balance
+    def __init__(self, features: int, normalise: bool, base: float, balance: bool, centroids: int, warmup: int) -> None:
+        self._base, self._balance, self._warmup = base, balance, warmup
         self.scaler = Scaler(features, by_range=normalise)
         self.rehearsal = Rehearsal(features, centroids) if balance or centroids else None
         self.discriminant = Discriminant(features, _SHRINKAGE) if base else None
@@ -33,12 +33,14 @@ class Inputs(Part):
         if self.rehearsal:
             x, heads, source, rarity = self.rehearsal.extend(x, heads, known)
             real, known, weights = np.diff(source, prepend=-1) > 0, known[source], rarity**self._balance
+        seen = self.scaler.seen + np.cumsum(real)
+        weights = weights * (seen / (seen + self._warmup))
         if not self.discriminant:
-            return Prepared(self.scaler(x, real), self._margins(x, known[-1]), heads, known, weights, real)
+            return Prepared(self.scaler.learn(x, real), self._margins(x, known[-1]), heads, known, weights, real)
         z, base, ends = np.empty_like(x), np.empty((len(x), known[-1]), np.float32), np.zeros(len(x), bool)
         ends[real] = self.discriminant.due(heads[real])
         for rows, due in segments(ends):
-            z[rows], base[rows] = self.scaler(x[rows], real[rows]), self._margins(x[rows], known[-1])
+            z[rows], base[rows] = self.scaler.learn(x[rows], real[rows]), self._margins(x[rows], known[-1])
             self.discriminant.update(x[rows][real[rows]], heads[rows][real[rows]])
             if due:
                 self.discriminant.refresh(self.scaler.units)
@@ -48,7 +50,7 @@ class Inputs(Part):
         """As `learn`, for samples that are only to be predicted."""
         nothing = np.zeros(0, np.int64)
         return Prepared(
-            self.scaler(x, np.zeros(len(x), bool)),
+            self.scaler(x),
             self._margins(x, classes),
             nothing,
             nothing,

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from glnpipe.compute import in_parallel
+from glnpipe.compute import aligned, in_parallel
 from glnpipe.learners.base import Part
 from glnpipe.learners.gln import cells
 from glnpipe.learners.gln.cells import Batch, Rule
@@ -14,13 +14,6 @@ _RARE = 128  # visits
 def padded(inputs: int) -> int:
     """The width of a row of inputs: room for the constant 1 and a zero, in whole cache lines."""
     return (inputs + 17) // 16 * 16
-
-
-def aligned(*shape: int) -> np.ndarray:
-    """Zeros that start on a cache line, which NumPy's own do not."""
-    size = int(np.prod(shape))
-    raw = np.zeros(size + 16, np.float32)
-    return raw[-raw.ctypes.data % 64 // 4 :][:size].reshape(shape)
 
 
 def as_inputs(values: np.ndarray) -> np.ndarray:

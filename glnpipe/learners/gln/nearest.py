@@ -1,31 +1,31 @@
 """Compiled nearest-prototype search.
 
 The nearest prototype p to z has the largest `p.z - |p|^2 / 2`. The products come from a matrix
-product, whose rounding varies with the batch and the device; near-ties are therefore settled in
-float64, so that a sample's region does not.
+product, whose rounding varies with the batch and the device; near-ties are therefore settled by
+`dot`, which always rounds alike, so that a sample's region does not.
 """
 
 import numpy as np
 
-from glnpipe.compute import kernel
+from glnpipe.compute import inner, kernel
 
 _ROUNDING = 1e-5  # of a float32 product, relative to its factors' lengths; generous
 
 
-@kernel
+@inner
 def dot(a: np.ndarray, b: np.ndarray) -> float:
-    total = 0.0
+    total = np.float32(0)
     for d in range(len(a)):
-        total += np.float64(a[d]) * np.float64(b[d])
-    return total
+        total += a[d] * b[d]
+    return np.float64(total)
 
 
 @kernel
 def lengths(z: np.ndarray) -> np.ndarray:
-    return np.sqrt(np.array([dot(row, row) for row in z]))
+    return np.sqrt(np.array([dot(z[t], z[t]) for t in range(len(z))]))
 
 
-@kernel
+@inner
 def _nearest(products: np.ndarray, z: np.ndarray, prototypes: np.ndarray, offsets: np.ndarray, slack: float) -> int:
     """The region of one sample in one neuron. An offset of -inf marks an empty place."""
     best, second, region = -np.inf, -np.inf, 0
@@ -34,7 +34,7 @@ def _nearest(products: np.ndarray, z: np.ndarray, prototypes: np.ndarray, offset
         second = max(second, min(score, best))
         region = r if score > best else region
         best = max(best, score)
-    if best - second <= slack:
+    if second >= best - slack:
         exact = -np.inf
         for r in range(len(offsets)):
             if products[r] + offsets[r] >= best - slack:
@@ -53,9 +53,10 @@ def assign(
     offsets: np.ndarray,  # [neurons, regions]
     out: np.ndarray,  # [neurons, samples]
 ) -> None:
-    for j in range(len(offsets)):
+    for first in range(0, len(offsets), 8):  # a few neurons' prototypes stay in cache while the samples pass
         for t in range(len(z)):
-            out[j, t] = _nearest(products[t, j], z[t], prototypes[j], offsets[j], slack[t])
+            for j in range(first, min(first + 8, len(offsets))):
+                out[j, t] = _nearest(products[t, j], z[t], prototypes[j], offsets[j], slack[t])
 
 
 def rounding(length: np.ndarray, longest: float) -> np.ndarray:

@@ -32,6 +32,7 @@ class GLN(Learner):
         normalise: Scale features by their range, and divide a step by its input's squared length, so that
             `lr` is a change of the logit whatever the features' scale.
         saturate: Take the error from the clipped logit, so that a confident neuron keeps learning.
+        warmup: After n samples, rates are scaled by n / (n + warmup), since the statistics are still settling.
         decay: How quickly a cell of the first layer slows down as its squared errors add up.
         base: The weight of a base prediction, from streaming LDA, which the first layer learns to correct.
         balance: Weight each update by the inverse of its class's recent frequency.
@@ -48,6 +49,7 @@ class GLN(Learner):
         upper_lr: Amount | None,
         normalise: bool,
         saturate: bool,
+        warmup: NonNegativeInt,
         decay: Amount,
         base: Amount,
         balance: bool,
@@ -63,13 +65,13 @@ class GLN(Learner):
         )
         self._lr, self._upper_lr, self._normalise, self._decay = lr, upper_lr, normalise, decay
         self._saturation = float(LOGIT_LIMIT) if saturate else _UNSATURATED
-        self._base, self._balance, self._centroids = base, balance, centroids
+        self._base, self._balance, self._centroids, self._warmup = base, balance, centroids, warmup
         self.heads, self.features = Heads(), 0
 
     def build(self, features: int) -> None:
         """Make room for samples of this width. The first batch does so."""
         self.features = features
-        self.inputs = Inputs(features, self._normalise, self._base, self._balance, self._centroids)
+        self.inputs = Inputs(features, self._normalise, self._base, self._balance, self._centroids, self._warmup)
         self.gatings = [copy.deepcopy(self._gating) for _ in self._layers]
         self.layers = []
         for index, (inputs, neurons) in enumerate(zip([features, *self._layers], self._layers, strict=False)):
@@ -100,7 +102,7 @@ class GLN(Learner):
         return total
 
     def _chunk(self, classes: int) -> int:
-        """Enough samples to give each cell a run of them, and few enough to stay in cache. Results do not depend on it."""
+        """Enough samples to give each cell a run of them, and few enough to stay in cache."""
         return max(min(max(2048, 32 * self._gating.regions), 16384, 2**25 // (max(self._layers) * classes)), 16)
 
     def _chunks(self, samples: int, classes: int) -> Iterator[slice]:

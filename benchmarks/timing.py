@@ -1,0 +1,32 @@
+"""Timing whole `glnpipe` processes."""
+
+import os
+import shlex
+import subprocess
+import sys
+import time
+from pathlib import Path
+from typing import NamedTuple
+
+GLNPIPE = [sys.executable, "-m", "glnpipe"]
+os.environ["WANDB_MODE"] = "offline"
+
+
+class Usage(NamedTuple):
+    seconds: float
+    gigabytes: float  # the peak of the largest process
+
+
+def timed(command: str, fails: bool = False) -> Usage:
+    with Path("log.txt").open("w") as log:
+        start = time.perf_counter()
+        process = subprocess.Popen([*GLNPIPE, *shlex.split(command)], stdout=log, stderr=log)
+        _, status, usage = os.wait4(process.pid, 0)
+    if bool(status) != fails:
+        sys.exit(f"glnpipe {command}\n{Path('log.txt').read_text()}")
+    return Usage(time.perf_counter() - start, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9)
+
+
+def finish_times(root: str) -> list[float]:
+    """When each trial of a sweep wrote its result."""
+    return [path.stat().st_mtime for path in sorted(Path(root).glob("trials/*/result.json"))]
