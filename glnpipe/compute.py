@@ -20,8 +20,8 @@ numba.config.CACHE_DIR = numba.config.CACHE_DIR or str(cache_root() / "compiled"
 # Sums may be vectorised, but a loop always adds in the same order, so results repeat bit for bit.
 _OPTIONS: dict[str, Any] = {"nogil": True, "fastmath": {"reassoc", "contract", "nsz", "nnan"}, "error_model": "numpy"}
 kernel: Callable[[Callable[..., Any]], Any] = numba.njit(cache=True, **_OPTIONS)
-# For the inner parts of kernels: they allocate nothing, and so are spared reference counting.
-inner: Callable[[Callable[..., Any]], Any] = numba.njit(_nrt=False, no_cpython_wrapper=True, **_OPTIONS)  # type: ignore
+# For kernels that allocate nothing, and so can be spared reference counting.
+inner: Callable[[Callable[..., Any]], Any] = numba.njit(cache=True, _nrt=False, **_OPTIONS)  # type: ignore
 
 _WORTH_A_THREAD = 4_000_000  # multiplications
 

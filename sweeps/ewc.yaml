@@ -7,5 +7,5 @@ config:
   sweep.confirm: 0
 
 space:
-  learner.lr: [0.01, 0.1]
-  learner.strength: [1.0, 10.0, 100.0, 1000.0]
+  learner.lr: [0.01, 0.03]
+  learner.strength: [0.1, 1.0, 10.0, 100.0]

@@ -34,7 +34,7 @@ class Naive(Learner):
     def _forward(self, x: np.ndarray, weights: list[torch.Tensor] | None = None) -> tuple[torch.Tensor, ...]:
         """The standardised inputs, the hidden layer and the logits."""
         w = weights or list(map(torch.from_numpy, self.weights))
-        z = torch.from_numpy(self.scaler(x))
+        z = functional.rms_norm(torch.from_numpy(self.scaler(x)), x.shape[1:])  # so that one rate suits any features
         hidden = functional.linear(z, w[0], w[1]).relu()
         return z, hidden, functional.linear(hidden, w[2], w[3])
 

@@ -8,10 +8,10 @@ from glnpipe.learners.base import Part, grown, occurrence
 
 @kernel
 def _scale(
-    x: np.ndarray, counted: np.ndarray, seen: int, moments: np.ndarray, units: np.ndarray, by_range: bool
+    x: np.ndarray, counted: np.ndarray, seen: int, moments: np.ndarray, units: np.ndarray, by_range: bool, z: np.ndarray
 ) -> np.ndarray:
     mean, squares, low, high = moments[0], moments[1], moments[2], moments[3]
-    z, inverse = np.empty_like(x), 1 / units
+    inverse = 1 / units
     for t in range(len(x)):
         row = x[t]
         if counted[t]:
@@ -45,12 +45,20 @@ class Scaler(Part):
 
     def __call__(self, x: np.ndarray) -> np.ndarray:
         """Scale by the statistics as they stand."""
-        return _scale(x, np.zeros(len(x), bool), self.seen, self.moments.copy(), self.units.copy(), self._by_range)
+        return _scale(
+            x,
+            np.zeros(len(x), bool),
+            self.seen,
+            self.moments.copy(),
+            self.units.copy(),
+            self._by_range,
+            np.empty_like(x),
+        )
 
     def learn(self, x: np.ndarray, counted: np.ndarray | None = None) -> np.ndarray:
         """Scale the samples in order. Each, or each that is `counted`, first updates the statistics."""
         counted = np.ones(len(x), bool) if counted is None else counted
-        z = _scale(x, counted, self.seen, self.moments, self.units, self._by_range)
+        z = _scale(x, counted, self.seen, self.moments, self.units, self._by_range, np.empty_like(x))
         self.seen += int(counted.sum())
         return z
 

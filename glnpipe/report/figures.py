@@ -59,7 +59,7 @@ def classes(figure: Figure, rows: Rows) -> None:
         results = _results(runs)
         values = 100 * np.array([result.class_accuracy for result in results], float).mean(0)
         axes.plot(np.arange(len(values)) + 1, values, "o-", label=list(map(str, results[0].classes)))
-        axes.set_title(name)
+        axes.set_title(name if len(rows) > 1 else "")
         _by_phase(axes, len(values), "Accuracy (%)")
 
 

@@ -95,6 +95,5 @@ def latex_document(tables: Iterable[Table]) -> str:
         f"\\resizebox{{\\ifdim\\width>\\linewidth\\linewidth\\else\\width\\fi}}{{!}}{{%\n{table.latex()}}}\n"
         for table in tables
     )
-    return (
-        f"\\documentclass{{article}}\n\\usepackage{{booktabs,graphicx}}\n\\begin{{document}}\n{body}\\end{{document}}\n"
-    )
+    packages = "\\usepackage{booktabs,graphicx}\n\\usepackage[landscape,margin=2cm]{geometry}"
+    return f"\\documentclass{{article}}\n{packages}\n\\begin{{document}}\n{body}\\end{{document}}\n"

@@ -163,7 +163,7 @@ function drawSearch() {
     trialPoints("best so far", trials, number, record, { mode: "lines", line: { color: ORANGE, shape: "hv" }, hoverinfo: "skip", hovertext: null }),
   ];
   plot("history", "History, on the validation split", history, { name: "Trial" }, firstName);
-  const importance = Object.entries(search.importance).reverse();
+  const importance = Object.entries(search.importance).sort((a, b) => a[1] - b[1]);
   const bars = { type: "bar", orientation: "h", x: importance.map((e) => e[1]), y: importance.map((e) => plain(e[0])), marker: { color: BLUE } };
   plot("importance", "Parameter importance", [bars], { name: "Share" }, {});
   drawParallel(trials, first, sign);

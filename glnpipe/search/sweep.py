@@ -99,11 +99,10 @@ def _binding(space: Space, settings: Sweep, records: list[dict[str, Any]]) -> di
 
 def _protocol(config: Config) -> str:
     phases = config.sweep.tune_phases
-    stream = f"the first {phases} phases only" if phases else "the whole stream"
     return (
-        f"Tuned on {stream}, scored on a validation split of {config.holdout.validation:.0%} of the training data. "
-        "The winner is trained again on the whole stream with all training data and fresh seeds, "
-        "and scored on the test set."
+        f"Tuned on {f'the first {phases} phases only' if phases else 'the whole stream'}, and scored on a validation "
+        f"split of {config.holdout.validation:.0%} of the training data. Test scores, if any, come from training the "
+        "winner again on the whole stream, with all training data and fresh seeds."
     )
 
 

@@ -138,7 +138,6 @@ def _multiply(samples: Codes, prototypes: Codes, out: np.ndarray) -> None:
                             )
 
 
-@kernel
 def products(samples: Codes, prototypes: Codes) -> np.ndarray:
     """[samples, prototypes], approximately."""
     out = np.empty((len(samples.steps), len(prototypes.steps)), np.float32)
