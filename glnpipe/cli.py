@@ -30,6 +30,7 @@ def _overrides(arguments: list[str]) -> list[str]:
 
 def _hydra(arguments: list[str]) -> None:
     import hydra
+    from hydra._internal.utils import get_args_parser
     from hydra.core.hydra_config import HydraConfig
 
     from glnpipe.compose import CONFIG_ERRORS, CONFIG_NAME, Composer, checked
@@ -47,6 +48,12 @@ def _hydra(arguments: list[str]) -> None:
     os.environ["HYDRA_FULL_ERROR"] = "1"  # let errors reach us
     overrides = _overrides(arguments)
     sys.argv = ["glnpipe run", *overrides, *(item for item in arguments if not _is_override(item))]
+    flags, unknown = get_args_parser().parse_known_args()
+    stray = [*unknown, *(item for item in flags.overrides if item not in overrides)]
+    if stray and not flags.shell_completion:
+        raise UserError(f"{stray[0]} is neither a flag of Hydra nor key=value. Write settings as in seed=3.")
+    if flags.multirun and (flags.cfg or flags.info):
+        raise UserError("--cfg and --info show a single run. Use them with `glnpipe run`, without -m.")
     try:
         hydra.main(str(bundled("conf")), CONFIG_NAME, version_base="1.3")(task)()
     except CONFIG_ERRORS as error:
@@ -84,11 +91,7 @@ def _dashboard(arguments: list[str]) -> None:
 _COMMANDS = {
     "run": (_hydra, "[-m] [OVERRIDE ...]", "one run or, with -m, a grid; every Hydra flag works"),
     "sweep": (_sweep, "NAME|FILE [OVERRIDE ...]", "an Optuna search; the same command again resumes it"),
-    "reproduce": (
-        _reproduce,
-        "[TABLE ...] [OVERRIDE ...]",
-        "the thesis's tables and figures, or the tables named",
-    ),
+    "reproduce": (_reproduce, "[TABLE ...] [OVERRIDE ...]", "the thesis's tables and figures, or the tables named"),
     "report": (_report, "DIR", "rebuild the tables and report.html from the results under DIR"),
     "dashboard": (_dashboard, "[wandb.entity=NAME] [wandb.project=NAME]", "create the W&B workspace"),
 }

@@ -15,7 +15,7 @@ from glnpipe.console import out, progress
 from glnpipe.errors import UserError
 from glnpipe.experiment import Experiment
 from glnpipe.files import digest
-from glnpipe.overrides import forgiving, key_of, parse, quoted
+from glnpipe.overrides import as_overrides, key_of, parse, quoted
 from glnpipe.report import build_report, terminal
 from glnpipe.results import FILE, Result
 from glnpipe.tracking.runs import Tracker
@@ -41,7 +41,7 @@ def run_once(config: Config, done: Callable[[Result, Path], None] = lambda *_: N
 
 def run(*overrides: str) -> Result:
     """`glnpipe run` from Python: `run("dataset=mnist", "scenario=ci")`. Bad input raises `UserError`."""
-    return run_once(Composer()(list(map(forgiving, overrides))))
+    return run_once(Composer()(as_overrides(overrides)))
 
 
 def multirun(context: Any, hydra_config: Any, overrides: Sequence[str], file: str | None) -> None:

@@ -91,6 +91,12 @@ class Composer:
             raise UserError(f"The grid has more than {MAX_GRID:,} runs. Give fewer values, or use `glnpipe sweep`.")
         return grid
 
+    def _options_with(self, key: str) -> list[str]:
+        """The options of the key's group that have the key."""
+        group, _, name = key.partition(".")
+        options = self.loader.get_group_options(group) if group in self.groups and name else []
+        return [option for option in options if name in list(self.base([f"{group}={option}"])[group])]
+
     def explain(self, error: Exception, overrides: Sequence[str]) -> UserError:
         """Hydra's error, in a line that ends with the remedy."""
         message = str(error)
@@ -107,6 +113,10 @@ class Composer:
                 if key not in keys and key not in values:
                     group = key.partition(".")[0]
                     owner = f" under {group}={values[f'{group}.name']}" if f"{group}.name" in values else ""
+                    if options := self._options_with(key):
+                        return UserError(
+                            f"There is no setting {key}{owner}. Remove it, or add {group}={'|'.join(options)}."
+                        )
                     near = {other for other in keys if other.startswith(f"{group}.")} or keys
                     return UserError(f"There is no setting {key}{owner}. {choose_from(key, near)}")
         if "Ambiguous value" in message:

@@ -36,6 +36,8 @@ def explained(prefix: str = "") -> Iterator[None]:
         if first["type"].startswith("missing"):
             raise UserError(f"{key} is missing. Give it a value.") from error
         problem = first["msg"].removeprefix("Value error, ").replace("Input should", "it must")
+        if first["type"] == "list_type":
+            problem += f", as in [{first['input']}]"
         raise UserError(f"{key}={first['input']}: {problem}.") from error
 
 
@@ -73,6 +75,8 @@ class Component(Section):
             inspect.signature(self.load()).bind(**arguments)
         except TypeError as error:
             raise UserError(f"{group}={self.name}: {error}. Add or remove that setting.") from error
+        if inspect.isabstract(self.load()):
+            raise UserError(f"{self.target} lacks {' and '.join(sorted(self.load().__abstractmethods__))}. Define it.")
         with explained(group):
             return self.load()(**arguments)
 

@@ -15,7 +15,7 @@ from glnpipe import models
 from glnpipe.compose import Composer
 from glnpipe.config import Config, flatten
 from glnpipe.learners.gln import GLN
-from glnpipe.overrides import from_mapping
+from glnpipe.overrides import as_overrides, from_mapping
 
 _compose = Composer()
 
@@ -50,13 +50,7 @@ class GLNClassifier(ClassifierMixin, BaseEstimator):
         overrides: Sequence[str] = (),
         random_state: Any = 0,
     ) -> None:
-        self.learner, self.gating, self.layers, self.prototypes, self.lr = (
-            learner,
-            gating,
-            layers,
-            prototypes,
-            lr,
-        )
+        self.learner, self.gating, self.layers, self.prototypes, self.lr = (learner, gating, layers, prototypes, lr)
         self.overrides, self.random_state = overrides, random_state
 
     def _start(self) -> None:
@@ -68,7 +62,7 @@ class GLNClassifier(ClassifierMixin, BaseEstimator):
         keys = {"learner": self.learner, "gating": self.gating, "model.layers": self.layers}
         keys |= {"gating.prototypes": self.prototypes, "learner.lr": self.lr, "seed": seed}  # type: ignore[dict-item]
         given = {key: np.asarray(value).tolist() for key, value in keys.items() if value is not None}
-        self._config = _compose([*from_mapping(given), *self.overrides])
+        self._config = _compose([*from_mapping(given), *as_overrides(self.overrides)])
         network = models.make_learner(self._config)
         if not isinstance(network, GLN):
             raise ValueError(f"learner={self.learner!r} is no GLN. Use 'gln' or 'gln_thesis'.")

@@ -101,15 +101,18 @@ class Experiment:
                 result.state = "pruned"
                 break
         else:
-            result.final_accuracy, result.average_accuracy = (
-                result.accuracy[-1],
-                float(np.mean(result.accuracy)),
-            )
+            result.final_accuracy, result.average_accuracy = (result.accuracy[-1], float(np.mean(result.accuracy)))
             result.bwt = metrics.bwt(result.class_accuracy)[-1]
             result.forgetting = metrics.forgetting(result.class_accuracy)[-1]
             result.prequential_accuracy = None if np.isnan(hits).any() else float(np.sum(hits) / self.samples)
             if self.config.keep_model and directory:
-                models.save(directory / models.FILE, self.learner, self.config, self.stream.targets)
+                models.save(
+                    directory / models.FILE,
+                    self.learner,
+                    self.config,
+                    self.stream.targets,
+                    features=self.features.columns,
+                )
         result.state_bytes = sum(array.nbytes for array in self.learner.state().values())
         result.seconds = {stage: round(seconds, 4) for stage, seconds in self._seconds.items()}
         return result
@@ -122,10 +125,7 @@ class Experiment:
         size = _BATCH // self.features.width
         for start in range(0, len(block.rows), size):
             x = self.features.x[block.rows[start : start + size]]
-            yield (
-                x if block.columns is None else x.take(block.columns, axis=1),
-                block.targets[start : start + size],
-            )
+            yield (x if block.columns is None else x.take(block.columns, axis=1), block.targets[start : start + size])
 
     def _score(self, tests: list[Block]) -> tuple[list[float | None], list[list[int]]]:
         """The accuracy on each class or task, and the confusion matrix."""

@@ -63,6 +63,13 @@ def forgiving(argument: str) -> str:
     return argument
 
 
+def as_overrides(given: Iterable[Any]) -> list[str]:
+    """What a Python caller gave as overrides."""
+    if isinstance(given, str | dict) or not all(isinstance(item, str) for item in given):
+        raise UserError(f"Overrides are separate strings, such as 'scenario=ci', 'learner.lr=20'; not {given!r}.")
+    return list(map(forgiving, given))
+
+
 def merged(*layers: Iterable[str]) -> list[str]:
     """One override for each key; the last wins."""
     return list({key_of(override): override for layer in layers for override in layer}.values())

@@ -31,10 +31,7 @@ def _read(name: str) -> tuple[str, TableFile]:
     path = TableFile.find(name)
     file = TableFile.read(path)
     named = [*filter(None, [file.counts]), *(row for figure in file.figures.values() for row in figure.rows)]
-    for words, options in (
-        (named, file.rows),
-        ([figure.kind for figure in file.figures.values()], figures.KINDS),
-    ):
+    for words, options in ((named, file.rows), ([figure.kind for figure in file.figures.values()], figures.KINDS)):
         if unknown := [word for word in words if word not in options]:
             raise UserError(f"{path} refers to {unknown[0]}, which does not exist. {choose_from(unknown[0], options)}")
     return path.stem, file

@@ -158,9 +158,7 @@ def build(scenario: Scenario, data: Split, features: int, seed: int) -> Stream:
         phases.append(Block(phase.rows[shown], phase.targets[shown], phase.groups[shown], columns))
         scored = (count if schedule.by_task else end) > 0
         test = block(
-            [rows if wanted else rows[:0] for rows, wanted in zip(data.scored, scored, strict=True)],
-            t,
-            columns,
+            [rows if wanted else rows[:0] for rows, wanted in zip(data.scored, scored, strict=True)], t, columns
         )
         tests.append([*tests[-1], test] if schedule.by_task and tests else [test])
 

@@ -22,14 +22,7 @@ for name in ("WANDB_API_KEY", "GLNPIPE_STORAGE"):
 @pytest.fixture(scope="session", autouse=True)
 def private_directories(tmp_path_factory):
     home = tmp_path_factory.mktemp("home")
-    for name in (
-        "GLNPIPE_CACHE",
-        "GLNPIPE_DATA",
-        "WANDB_CONFIG_DIR",
-        "WANDB_CACHE_DIR",
-        "WANDB_DATA_DIR",
-        "NETRC",
-    ):
+    for name in ("GLNPIPE_CACHE", "GLNPIPE_DATA", "WANDB_CONFIG_DIR", "WANDB_CACHE_DIR", "WANDB_DATA_DIR", "NETRC"):
         os.environ[name] = str(home / name)
 
 

@@ -54,14 +54,7 @@ class Sampled(Prototype):
 class Growing(Prototype):
     def __init__(self, mask, most, patience):
         super().__init__()
-        self.mask, self.most, self.patience, self.used, self.steps, self.last = (
-            mask,
-            most,
-            patience,
-            {},
-            [],
-            None,
-        )
+        self.mask, self.most, self.patience, self.used, self.steps, self.last = (mask, most, patience, {}, [], None)
 
     def learn(self, z, head):
         threshold = np.mean(self.steps or 0)

@@ -62,6 +62,8 @@ def test_bad_input_names_the_remedy(overrides, message):
     [
         ("run learner.lrr=1", "Did you mean learner.lr"),
         ("run dataset=cifar", "Did you mean cifar10"),
+        ("run --seed 3", "as in seed=3"),
+        ("run dataset.path=a.csv", "add dataset=arrays|folder|table"),
         ("run seed=0,1", "Add -m"),
         ("run model.layers=[1,", "Cannot read"),
         ("run -m learner.lr=1,-1", "greater than 0"),

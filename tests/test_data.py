@@ -94,11 +94,7 @@ def test_parquet_keeps_integer_labels_and_a_test_table_may_reorder_columns():
     frame.to_parquet("train.parquet")
     frame[["label", "b", "a"]].to_parquet("test.parquet")
     data = features("dataset=table", "dataset.path=train.parquet", "dataset.test_path=test.parquet")
-    assert (data.classes, data.x.tolist(), list(data.is_test)) == (
-        [-5, 10],
-        [[1, 3], [2, 4]] * 2,
-        [0, 0, 1, 1],
-    )
+    assert (data.classes, data.x.tolist(), list(data.is_test)) == ([-5, 10], [[1, 3], [2, 4]] * 2, [0, 0, 1, 1])
 
 
 @pytest.mark.parametrize(

@@ -59,3 +59,13 @@ def test_a_file_that_is_no_model_is_refused():
     np.savez("other.npz", x=np.ones(2))
     with pytest.raises(UserError, match="not a model"):
         GLNClassifier.load("other.npz")
+
+
+def test_a_model_from_a_table_knows_its_columns():
+    x, y = load_iris(return_X_y=True, as_frame=True)
+    x.assign(label=y).to_parquet("iris.parquet")
+    glnpipe.run("dataset=table", "dataset.path=iris.parquet", "keep_model=true", "output=out")
+    model = GLNClassifier.load("out/model.npz")
+    assert model.score(x, y) > 0.9
+    with pytest.raises(ValueError, match="same order"):
+        model.predict(x[x.columns[::-1]])

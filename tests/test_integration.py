@@ -85,10 +85,7 @@ def test_a_sweep_on_slurm_survives_a_cancelled_job(slurm):
     make_toy()
     options = ["hydra/launcher=slurm", "hydra.launcher.cpus_per_task=1", "sweep.workers=2", "learner.nap=0.1"]
     with subprocess.Popen(
-        [*slurm, *GLNPIPE, "sweep", "toy", *options],
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        text=True,
+        [*slurm, *GLNPIPE, "sweep", "toy", *options], stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
     ) as driver:
         wait_until(lambda: len(list(Path("outputs").rglob("result.json"))) > 2 or driver.poll() is not None)
         finished = {path: path.stat().st_mtime_ns for path in sorted(Path("outputs").rglob("result.json"))[:1]}
@@ -139,13 +136,7 @@ def test_two_processes_share_a_study_in_postgresql_and_keep_its_password(postgre
     agreed("outputs/toy", 14)
     assert not Path("outputs/toy/study.journal").exists()
     outputs.append(
-        cli(
-            "sweep",
-            "toy",
-            "learner.nap=0.05",
-            fails=True,
-            GLNPIPE_STORAGE=postgres.replace("lab:", "nobody:"),
-        )
+        cli("sweep", "toy", "learner.nap=0.05", fails=True, GLNPIPE_STORAGE=postgres.replace("lab:", "nobody:"))
     )
     assert "Cannot use the database" in outputs[-1]
     assert PASSWORD not in "".join(outputs)

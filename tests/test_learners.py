@@ -56,7 +56,7 @@ def test_mlp_baselines_rank_as_is_known_under_ci():
 
     naive, frozen, replay, cumulative = map(run, ["naive", "frozen", "replay", "cumulative"])
     assert naive.class_accuracy[-1][-1] > 0.95
-    assert naive.final_accuracy < 0.45 < 0.65 < replay.final_accuracy < 0.9 < cumulative.final_accuracy
+    assert naive.final_accuracy < 0.45 < 0.85 < replay.final_accuracy < cumulative.final_accuracy
     assert frozen.class_accuracy[-1] == [*frozen.class_accuracy[0][:2], *[0] * 8]
     assert cumulative.prequential_accuracy is None
 

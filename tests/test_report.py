@@ -2,12 +2,15 @@ import shutil
 import subprocess
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
-from conftest import cli, write
+from conftest import blobs, cli, write
 from playwright.sync_api import expect, sync_playwright
 
+import glnpipe
 from glnpipe.files import bundled
+from glnpipe.report import build_report
 from glnpipe.report.formats import Table, latex_document, percent
 
 NASTY = "</script><img src=x onerror=alert(1)>"
@@ -39,8 +42,7 @@ def test_the_page_in_a_browser():
         page.on("pageerror", lambda error: problems.append(error))
         page.on("dialog", lambda dialog: problems.append(dialog.message))
         page.on(
-            "request",
-            lambda request: request.url.startswith((url, "data:", "blob:")) or problems.append(request.url),
+            "request", lambda request: request.url.startswith((url, "data:", "blob:")) or problems.append(request.url)
         )
         page.goto(url)
         expect(page.locator(".warning")).to_contain_text("trials/0002/result.json")
@@ -79,10 +81,7 @@ def test_figures_that_need_the_data_or_a_model():
     figures = "{a: {kind: saliency, title: '$x^'}, b: {kind: separability, title: b}}"
     cli(
         "reproduce",
-        write(
-            "mine.yaml",
-            f"{{title: Mine, config: {{keep_model: true}}, rows: {{one: {{}}}}, figures: {figures}}}",
-        ),
+        write("mine.yaml", f"{{title: Mine, config: {{keep_model: true}}, rows: {{one: {{}}}}, figures: {figures}}}"),
     )
     assert [path.read_bytes()[1:4] for path in Path("outputs/reproduce/figures").iterdir()] == [b"PNG"] * 2
 
@@ -98,3 +97,21 @@ def test_users_text_stays_text():
 def test_latex_compiles_whatever_the_names():
     table = Table(r"50% & \more", ["a_b", "#"], [["[100,1]", "1 ± 2"], ["*x", r"\input{nowhere} $^~<é>|"]])
     compile_latex(write("t.tex", latex_document([table])))
+
+
+def test_a_summary_counts_each_seed_once_and_tells_changed_data_apart():
+    def save(spread):
+        x, y = blobs(spread=spread)
+        np.savez("a.npz", x_train=x, y_train=y)
+
+    data = ["dataset=arrays", "dataset.path=a.npz", "learner=ncm"]
+    save(1)
+    cli("run", "-m", *data, "seed=0,1", "output=outputs/grid")
+    glnpipe.run(*data)
+    save(3)
+    assert "has changed" in cli("run", "-m", *data, "seed=0,1", "output=outputs/grid", fails=True)
+    glnpipe.run(*data)
+    build_report(Path("outputs"))
+    summary = pd.read_csv("outputs/summary.csv")
+    assert list(summary.Seeds) == [2, 1]
+    assert summary.Settings.is_unique

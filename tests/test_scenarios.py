@@ -104,14 +104,7 @@ def test_a_class_that_is_too_small_is_named():
 def test_splits_are_stratified_and_disjoint():
     y = np.repeat([0, 1], [1000, 50])
     test, validation = (split(["a", "b"], y, np.zeros(len(y), bool), Holdout(), flag) for flag in (False, True))
-    assert [len(rows) for rows in (*test.scored, *validation.scored, *validation.train)] == [
-        200,
-        10,
-        80,
-        4,
-        720,
-        36,
-    ]
+    assert [len(rows) for rows in (*test.scored, *validation.scored, *validation.train)] == [200, 10, 80, 4, 720, 36]
     assert sorted(np.concatenate([*test.scored, *validation.scored, *validation.train])) == list(range(1050))
 
 

@@ -117,7 +117,8 @@ def test_a_sweep_that_is_killed_again_and_again_equals_one_that_is_not():
     rng, command = random.Random(0), ["sweep", "toy", "learner.nap=0.01", "output=rough"]
     for number in (signal.SIGKILL, signal.SIGINT, signal.SIGTERM, signal.SIGKILL, signal.SIGKILL):
         with start(*command, "sweep.trials=13") as process:
-            process.stdout.readline()
+            while process.stdout.readline().startswith("Resuming"):
+                pass
             time.sleep(rng.uniform(0, 0.2))
             (os.kill if rng.random() < 0.5 else os.killpg)(process.pid, number)
             assert "Traceback" not in process.stdout.read()
@@ -239,9 +240,7 @@ def test_pruning_compares_a_phase_with_the_same_phase():
 
 def test_depth_and_width_and_changes_from_the_command_line():
     space = Space(
-        {"model.depth": "range(1,3)", "learner.lr": [1, 2]},
-        ["model=stack", "learner.lr=3", "model.width=4,8"],
-        compose,
+        {"model.depth": "range(1,3)", "learner.lr": [1, 2]}, ["model=stack", "learner.lr=3", "model.width=4,8"], compose
     )
     layers = [compose(space.overrides(values)).model.layers for values in space.grid(99)]
     assert layers == [[4, 1], [8, 1], [4, 4, 1], [8, 8, 1]]
@@ -270,6 +269,7 @@ def test_mistakes_in_a_space(space, message):
     [
         ("space: {model.layers: [[4, 1], [4, 2]]}", "last layer"),
         ("space: {gating: [sampled, halfspace], gating.prototypes: [2, 3]}", "under gating=halfspace"),
+        ("{config: {learner: slda}, space: {model: [small, deep]}}", "no effect on learner=slda"),
         ("spaces: {}", "no setting spaces"),
         ("space: [", "not valid YAML"),
     ],

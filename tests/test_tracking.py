@@ -42,13 +42,7 @@ def server():
             files = [{"name": name, "uploadUrl": url} for name in variables.get("files", [])]
             project = {"id": "p", "name": "glnpipe", "entity": {"id": "e", "name": "team"}}
             data = {
-                "viewer": {
-                    "id": "u",
-                    "entity": "team",
-                    "username": "user",
-                    "flags": "{}",
-                    "teams": {"edges": []},
-                },
+                "viewer": {"id": "u", "entity": "team", "username": "user", "flags": "{}", "teams": {"edges": []}},
                 "upsertBucket": {
                     "bucket": {"id": "r", "name": variables.get("name"), "project": project},
                     "inserted": True,

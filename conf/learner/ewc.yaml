@@ -1,6 +1,6 @@
 name: ewc
 _target_: glnpipe.learners.mlp.EWC
-lr: 0.01
+lr: 0.03
 hidden: 256
 batch_size: 32
-strength: 100.0
+strength: 1.0

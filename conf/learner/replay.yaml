@@ -1,6 +1,6 @@
 name: replay
 _target_: glnpipe.learners.mlp.Replay
-lr: 0.01
+lr: 0.1
 hidden: 256
 batch_size: 32
 buffer: 2000

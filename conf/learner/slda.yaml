@@ -1,3 +1,3 @@
 name: slda
 _target_: glnpipe.learners.simple.StreamingLDA
-shrinkage: 0.01
+shrinkage: 0.03

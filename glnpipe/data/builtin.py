@@ -41,15 +41,7 @@ class Torchvision(Source):
         try:
             with FileLock(root / ".lock"):
                 parts = [getattr(datasets, self.source)(root, train=train, download=True) for train in (True, False)]
-        except (
-            OSError,
-            RuntimeError,
-            EOFError,
-            ValueError,
-            AssertionError,
-            pickle.PickleError,
-            zlib.error,
-        ) as error:
+        except (OSError, RuntimeError, EOFError, ValueError, AssertionError, pickle.PickleError, zlib.error) as error:
             raise UserError(
                 f"{self.source} in {root} is damaged, or is missing and could not be downloaded "
                 f"({' '.join(str(error).split())[:160]}). Delete any damaged copy and check the network, "

@@ -57,12 +57,7 @@ class Timm(Encoder):
     def __init__(self, *, model: str, image_size: Size | None, weights: str | None, device: str = "auto") -> None:
         self.model, self.size, self.device = model, image_size, device
         self.weights = existing(Path(weights).expanduser(), "encoder.weights") if weights else None
-        tags = {
-            "in1k": "ImageNet-1k",
-            "in21k": "ImageNet-21k",
-            "in22k": "ImageNet-22k",
-            "lvd142m": "LVD-142M",
-        }
+        tags = {"in1k": "ImageNet-1k", "in21k": "ImageNet-21k", "in22k": "ImageNet-22k", "lvd142m": "LVD-142M"}
         if not weights:
             self.trained_on = ", ".join(name for tag, name in tags.items() if tag in model) or None
 
@@ -119,10 +114,7 @@ class Timm(Encoder):
 
         config = self.network.pretrained_cfg
         mean, deviation = (torch.tensor(config[key], device=self.device).view(3, 1, 1) for key in ("mean", "std"))
-        with (
-            torch.inference_mode(),
-            torch.backends.cudnn.flags(enabled=True, allow_tf32=False),
-        ):  # as on a CPU
+        with torch.inference_mode(), torch.backends.cudnn.flags(enabled=True, allow_tf32=False):  # as on a CPU
             return self._features((_resized(batch, self.image_size, self.device) - mean) / deviation).cpu().numpy()
 
 

@@ -14,16 +14,7 @@ from filelock import FileLock
 from glnpipe.config import Component
 from glnpipe.console import progress
 from glnpipe.data.encoders import Encoder
-from glnpipe.data.source import (
-    MAX_CLASSES,
-    MAX_FEATURES,
-    MAX_SAMPLES,
-    MAX_VALUE,
-    Label,
-    Samples,
-    Source,
-    check_limit,
-)
+from glnpipe.data.source import MAX_CLASSES, MAX_FEATURES, MAX_SAMPLES, MAX_VALUE, Label, Samples, Source, check_limit
 from glnpipe.errors import UserError
 from glnpipe.files import atomic, cache_root, digest, file_digest
 
@@ -35,12 +26,7 @@ def _identity(component: Component, content: str) -> list[Any]:
     options = {key: value for key, value in component.options.items() if key not in ("path", "test_path", "weights")}
     if component.target.startswith("glnpipe."):
         return [component.target, options, content]
-    return [
-        component.target,
-        component.options,
-        content,
-        file_digest(Path(inspect.getfile(component.load()))),
-    ]
+    return [component.target, component.options, content, file_digest(Path(inspect.getfile(component.load())))]
 
 
 def _naturally(label: Label) -> tuple[Any, ...]:
@@ -57,11 +43,7 @@ class Features:
     def __init__(self, dataset: Component, encoder: Component, device: str = "auto", key: str | None = None) -> None:
         self._dataset, self._encoder_config, self._device = dataset, encoder, device
         self.key = key or digest(
-            [
-                _VERSION,
-                _identity(dataset, self._source.fingerprint()),
-                _identity(encoder, self._encoder.fingerprint()),
-            ]
+            [_VERSION, _identity(dataset, self._source.fingerprint()), _identity(encoder, self._encoder.fingerprint())]
         )
         self._directory = cache_root() / "features" / self.key
         self._x: np.ndarray | None = None
@@ -86,6 +68,7 @@ class Features:
         self.y, self.is_test, self._x = np.array(y), np.array(is_test), np.asarray(x)
         self.classes: list[Label] = about["classes"]
         self.trained_on: str | None = about["trained_on"]
+        self.columns: list[str] | None = about["columns"]
         self.sample_shape: list[int] = about["sample_shape"]
         self.width = x.shape[1]
         return True
@@ -95,12 +78,7 @@ class Features:
         labels = self._samples.labels
         check_limit(len(labels), MAX_SAMPLES, "samples", "Use a part of it.")
         self.classes = self._samples.classes or sorted(set(labels), key=_naturally)
-        check_limit(
-            len(self.classes),
-            MAX_CLASSES,
-            "classes",
-            "Check that the labels are classes, not ids or amounts.",
-        )
+        check_limit(len(self.classes), MAX_CLASSES, "classes", "Check that the labels are classes, not ids or amounts.")
         if len(self.classes) < 2:
             raise UserError(f"The data set needs two classes or more; it has {self.classes}. Check dataset.path.")
         index = {label: number for number, label in enumerate(self.classes)}
@@ -108,6 +86,7 @@ class Features:
         first = self._samples.read(slice(0, 1), self._encoder.image_size)
         self.sample_shape, self.width = list(first.shape[1:]), self._encoder(first).shape[1]
         self.trained_on = self._encoder.trained_on
+        self.columns = self._samples.columns if type(self._encoder) is Encoder else None
         check_limit(self.width, MAX_FEATURES, "features", "Use an encoder, or a smaller encoder.image_size.")
 
     @property
@@ -146,9 +125,5 @@ class Features:
                 advance(len(x))
             np.save(self._directory / "y.npy", self.y)
             np.save(self._directory / "is_test.npy", self.is_test)
-            about = {
-                "classes": self.classes,
-                "trained_on": self.trained_on,
-                "sample_shape": self.sample_shape,
-            }
+            about = {name: getattr(self, name) for name in ("classes", "trained_on", "sample_shape", "columns")}
             (self._directory / "about.json").write_text(json.dumps(about))

@@ -21,6 +21,7 @@ class Samples:
     read: Callable[[slice, int | None], np.ndarray]
     """(rows, image size wanted) -> features [n, d], or images [n, height, width, channels] in 0..1."""
     classes: list[Label] | None = None  # the data set's own order of classes; sorted if it has none
+    columns: list[str] | None = None  # the features' names
 
     def batches(self, size: int, image_size: int | None) -> Iterator[tuple[slice, np.ndarray]]:
         for start in range(0, len(self.labels), size):

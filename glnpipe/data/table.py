@@ -1,24 +1,17 @@
 """`dataset=table`: CSV, TSV or Parquet, with one row for each sample."""
 
 import csv
+import re
 import warnings
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 from pydantic import validate_call
 
-from glnpipe.data.source import (
-    MAX_FEATURES,
-    MAX_VALUE,
-    Label,
-    Samples,
-    Source,
-    check_limit,
-    existing,
-    in_memory,
-)
+from glnpipe.data.source import MAX_FEATURES, MAX_VALUE, Label, Samples, Source, check_limit, existing, in_memory
 from glnpipe.errors import UserError, choose_from
 from glnpipe.files import file_digest
 
@@ -36,6 +29,8 @@ def read_table(path: Path, label: str, decimal: str = ".") -> "pd.DataFrame":
             return frame.set_axis(pd.RangeIndex(1, len(frame) + 1))
         with path.open(encoding="utf-8-sig", newline="") as file:
             line = file.readline()
+        if line.startswith("sep="):
+            raise UserError(f"{path} begins with a 'sep=' line. Delete that line; the separator is found without it.")
         headers = {
             sep: [name.strip() for name in next(csv.reader([line], delimiter=sep, skipinitialspace=True), [])]
             for sep in ",;\t|"
@@ -57,7 +52,9 @@ def read_table(path: Path, label: str, decimal: str = ".") -> "pd.DataFrame":
     except UserError:
         raise
     except UnicodeError as error:
-        raise UserError(f"{path} is not UTF-8 text. Save it as 'CSV UTF-8'.") from error
+        raise UserError(
+            f"{path} is not UTF-8 text. Unpack it if it is compressed, or save it as 'CSV UTF-8'."
+        ) from error
     except (ValueError, csv.Error, pd.errors.ParserWarning) as error:
         raise UserError(f"Cannot read {path} as a table ({str(error).strip()}). Mend it, or save it again.") from error
     frame.index += 2
@@ -79,10 +76,13 @@ def numbers(frame: "pd.DataFrame", path: Path, decimal: str = ".") -> np.ndarray
         if len(bad := np.flatnonzero(~(np.abs(column) <= MAX_VALUE))):
             cell = cells.iloc[bad[0]]
             problem = "is empty" if pd.isna(cell) else f"holds {str(cell)[:40]!r}, not a number within ±{MAX_VALUE:.0e}"
-            remedy = "set dataset.decimal=comma" if "," in str(cell) and decimal == "." else "mend the cell"
+            remedy = "Write it without units or thousands separators"
+            if decimal == "." and re.fullmatch(r"-?\d*,\d+(e.?\d+)?", str(cell).strip(), re.IGNORECASE):
+                remedy += ", set dataset.decimal=comma if that is a decimal comma"
+            remedy = "Fill it in" if pd.isna(cell) else remedy
             raise UserError(
                 f"{path}: row {frame.index[bad[0]]}, column {name!r} {problem}. "
-                f"Either {remedy}, or leave the column out with dataset.ignore."
+                f"{remedy}, or leave the column out with dataset.ignore."
             )
         out[:, index] = column
     return out
@@ -91,13 +91,7 @@ def numbers(frame: "pd.DataFrame", path: Path, decimal: str = ".") -> np.ndarray
 class Table(Source):
     @validate_call(config={"coerce_numbers_to_str": True})
     def __init__(
-        self,
-        *,
-        path: str,
-        test_path: str | None,
-        label: str,
-        ignore: list[str],
-        decimal: Literal["point", "comma"],
+        self, *, path: str, test_path: str | None, label: str, ignore: list[str], decimal: Literal["point", "comma"]
     ) -> None:
         given = {"dataset.path": path, "dataset.test_path": test_path}
         self.paths = [existing(Path(name).expanduser(), key) for key, name in given.items() if name is not None]
@@ -114,7 +108,8 @@ class Table(Source):
             numbers(frame[frames[0].columns], path, self.decimal)
             for frame, path in zip(frames, self.paths, strict=True)
         ]
-        return in_memory(np.concatenate(xs), [label for part in labels for label in part], sum(map(len, xs[1:])))
+        samples = in_memory(np.concatenate(xs), [label for part in labels for label in part], sum(map(len, xs[1:])))
+        return replace(samples, columns=list(frames[0].columns))
 
     def _read(self, path: Path) -> tuple["pd.DataFrame", list[Label]]:
         frame = read_table(path, self.label, self.decimal)

@@ -117,13 +117,7 @@ class Replay(Naive):
 
     @validate_call
     def __init__(
-        self,
-        *,
-        lr: PositiveFloat,
-        hidden: PositiveInt,
-        batch_size: PositiveInt,
-        buffer: PositiveInt,
-        seed: int = 0,
+        self, *, lr: PositiveFloat, hidden: PositiveInt, batch_size: PositiveInt, buffer: PositiveInt, seed: int = 0
     ) -> None:
         super().__init__(lr=lr, hidden=hidden, batch_size=batch_size, seed=seed)
         self._buffer, self.offered = buffer, 0
@@ -179,10 +173,7 @@ class EWC(Naive):
         for weight, anchor, pull in zip(self.weights, self.anchors, self._pulls, strict=False):
             torch.from_numpy(weight)[: len(anchor)].lerp_(torch.from_numpy(anchor), pull)
         batches = max(1024 // self._batch_size, 1)
-        self.recent_x, self.recent_heads = (
-            [*self.recent_x, x][-batches:],
-            [*self.recent_heads, heads][-batches:],
-        )
+        self.recent_x, self.recent_heads = ([*self.recent_x, x][-batches:], [*self.recent_heads, heads][-batches:])
 
     def information(self, x: np.ndarray, heads: np.ndarray) -> list[np.ndarray]:
         """The mean squared gradient of single samples' losses, for each weight."""

@@ -36,11 +36,7 @@ def curves(figure: Figure, rows: Rows) -> None:
         values = 100 * np.array([result.accuracy for result in _results(runs)])
         phases, mean = np.arange(values.shape[1]) + 1, values.mean(0)
         (line,) = axes.plot(
-            phases,
-            mean,
-            "--" if name == "random" else "o-",
-            label=name,
-            color="grey" if name == "random" else None,
+            phases, mean, "--" if name == "random" else "o-", label=name, color="grey" if name == "random" else None
         )
         if len(values) > 1:
             axes.fill_between(
@@ -115,10 +111,7 @@ def separability(figure: Figure, rows: Rows) -> None:
 def saliency(figure: Figure, rows: Rows) -> None:
     """A sample of each class above that class's saliency map. The row needs keep_model and encoder=none."""
     config, directory = next(iter(rows.values()))[0]
-    data, (model, _, labels, _) = (
-        Features(config.dataset, config.encoder),
-        models.load(directory / models.FILE),
-    )
+    data, (model, _, labels, _) = (Features(config.dataset, config.encoder), models.load(directory / models.FILE))
     figure.set_size_inches(10, 2.6)
     for (above, below), label in zip(figure.subplots(2, min(len(labels), 10), squeeze=False).T, labels, strict=False):
         x = data.x[np.flatnonzero(data.y == data.classes.index(label))[-1:]]
@@ -137,12 +130,7 @@ KINDS: dict[str, Callable[[Figure, Rows], None]] = {
 
 def draw(kind: str, title: str, rows: Rows, path: Path) -> None:
     with matplotlib.rc_context(
-        {
-            "text.parse_math": False,
-            "axes.spines.top": False,
-            "axes.spines.right": False,
-            "lines.markersize": 4,
-        }
+        {"text.parse_math": False, "axes.spines.top": False, "axes.spines.right": False, "lines.markersize": 4}
     ):
         panels = len(rows) if kind in ("classes", "shares", "separability") else 1
         figure = Figure((2 + 5.5 * panels, 4.2), layout="constrained")

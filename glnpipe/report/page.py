@@ -23,22 +23,13 @@ def _packed(result: Result) -> str:
 
 
 def write(
-    root: Path,
-    results: dict[str, Result],
-    damaged: list[str],
-    search: dict[str, Any] | None,
-    tables: dict[str, Table],
+    root: Path, results: dict[str, Result], damaged: list[str], search: dict[str, Any] | None, tables: dict[str, Table]
 ) -> Path:
     from plotly.offline import get_plotlyjs
 
     runs = [
         result.model_dump(include={"state", "error", "split", "trial", "accuracy", "chance"})
-        | {
-            "name": result.name or directory,
-            "directory": directory,
-            "scores": result.scores(),
-            "settings": settings,
-        }
+        | {"name": result.name or directory, "directory": directory, "scores": result.scores(), "settings": settings}
         | {"seconds": sum(result.seconds.values()), "details": _packed(result)}
         for (directory, result), settings in zip(results.items(), differences(results.values()), strict=True)
     ]

@@ -2,12 +2,13 @@
 
 import csv
 import json
-import statistics
+import re
 from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from glnpipe.config import flatten
@@ -18,6 +19,7 @@ from glnpipe.results import Result
 
 INDEX = "reproduction.json"
 _SUMMARY_ROWS = 30
+_SUMMARY_SCORES = {"Final": "final_accuracy", "Average": "average_accuracy", "BWT": "bwt", "Forgetting": "forgetting"}
 
 
 class Layout(BaseModel):
@@ -44,44 +46,34 @@ def write_index(root: Path, layouts: dict[str, Layout]) -> None:
 
 def differences(results: Iterable[Result]) -> list[dict[str, Any]]:
     """For each result, the settings that are not the same in all that have them."""
-    hidden = ("versions.", "fingerprint", "encoder.trained_on", "scenario.counts.")
-    configs = [
-        {
-            key.removesuffix(".name"): value
-            for key, value in flatten(result.config).items()
-            if not key.startswith(hidden) and not key.endswith("_target_")
-        }
-        for result in results
-    ]
+    hidden = re.compile(r"versions\.|scenario\.counts\.|encoder\.trained_on|.*\._target_")
+    flat = (flatten(result.config) for result in results)
+    configs = [{key.removesuffix(".name"): v for key, v in each.items() if not hidden.match(key)} for each in flat]
     values = defaultdict(set)
     for config in configs:
         for key, value in config.items():
             values[key].add(json.dumps(value))
-    return [
-        {key: value for key, value in config.items() if len(values[key]) > 1 and value is not None}
-        for config in configs
-    ]
+    sources = {json.dumps([v for key, v in c.items() if key.startswith(("dataset", "encoder"))]) for c in configs}
+    if len(values["fingerprint"]) <= len(sources):  # it is shown only where a file has changed between runs
+        del values["fingerprint"]
+    return [{key: v for key, v in config.items() if len(values[key]) > 1 and v is not None} for config in configs]
 
 
 def summary(results: dict[str, Result]) -> Table:
-    """The best settings, test scores first; runs that differ only in their seed share a row."""
+    """The best settings, test scores first. Runs that differ only in their seed share a row; a seed counts once."""
     complete = [result for result in results.values() if result.state == "complete"]
-    groups = defaultdict(list)
+    groups: dict[tuple[str, str, str], dict[int, Result]] = defaultdict(dict)
     for result, settings in zip(complete, differences(complete), strict=True):
         name = " ".join(f"{key}={short(value)}" for key, value in settings.items() if key not in ("seed", "split"))
-        groups[name, result.split, json.dumps(result.config | {"seed": None, "versions": None})].append(result)
-    order = sorted(groups, key=lambda key: (key[1], -statistics.fmean(run.accuracy[-1] for run in groups[key])))
-    scores = "final_accuracy", "average_accuracy", "bwt", "forgetting"
-    rows = [
-        [
-            key[0] or groups[key][0].name,
-            key[1],
-            str(len(groups[key])),
-            *(percent(*(getattr(run, name) for run in groups[key])) for name in scores),
-        ]
-        for key in order[:_SUMMARY_ROWS]
-    ]
-    return Table("Summary", ["Settings", "Split", "Runs", "Final", "Average", "BWT", "Forgetting"], rows)
+        identity = json.dumps(result.config | {"seed": None, "versions": None})
+        groups[name or "all runs", result.split, identity][result.config.get("seed", 0)] = result
+    order = sorted(groups, key=lambda key: (key[1], -np.mean([run.accuracy[-1] for run in groups[key].values()])))
+    rows = []
+    for key in order[:_SUMMARY_ROWS]:
+        runs = groups[key].values()
+        scores = (percent(*(getattr(run, name) for run in runs)) for name in _SUMMARY_SCORES.values())
+        rows.append([*key[:2], str(len(runs)), *scores])
+    return Table("Summary", ["Settings", "Split", "Seeds", *_SUMMARY_SCORES], rows)
 
 
 def _published() -> dict[tuple[str, str], list[str]]:
@@ -140,6 +132,7 @@ def write_reproduction(root: Path, results: dict[str, Result]) -> dict[str, Tabl
                 means.append([name, row, *(percent(*values).partition(" ")[0] for values in _by_phase(cell[""], most))])
     for name, table in tables.items():
         table.write(root / "tables" / name)
-    write_text(root / "tables.csv", as_csv([["table", "row", *(f"T{t + 1}" for t in range(most)), "bwt"], *means]))
+    if means:
+        write_text(root / "tables.csv", as_csv([["table", "row", *(f"T{t + 1}" for t in range(most)), "bwt"], *means]))
     write_text(root / "tables.tex", latex_document(tables.values()))
     return tables

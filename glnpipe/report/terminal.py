@@ -42,11 +42,7 @@ def outcome(result: Result) -> str:
 def print_run(result: Result, directory: Path) -> None:
     shown = len(result.classes) if len(result.classes) <= _CLASS_COLUMNS else 0
     phases = zip(
-        result.train_counts,
-        result.accuracy,
-        metrics.bwt(result.class_accuracy),
-        result.class_accuracy,
-        strict=True,
+        result.train_counts, result.accuracy, metrics.bwt(result.class_accuracy), result.class_accuracy, strict=True
     )
     rows = [
         [str(phase), str(sum(counts)), *map(percent, [accuracy, bwt, *classes[:shown]])]
@@ -79,12 +75,9 @@ def print_sweep(manifest: "Manifest", best: list["FrozenTrial"], page: Path) -> 
         for trial in best
     ]
     print_table(
-        Table(
-            "Best trials, on the validation split",
-            ["Trial", *manifest.objectives, *manifest.parameters],
-            rows,
-        )
+        Table("Best trials, on the validation split", ["Trial", *manifest.objectives, *manifest.parameters], rows)
     )
     out.print("", *verdict(manifest), f"Report: {page}", sep="\n")
-    if manifest.winner:
-        out.print(f"Repeat the best (add split=validation for the trial's own score):\n  {manifest.winner.command}")
+    if winner := manifest.winner:
+        more = "split=validation" + f" scenario.phases={winner.phases}" * bool(winner.phases)
+        out.print(f"Repeat the best (add {more} to score it as its trial was):\n  {winner.command}")

@@ -2,6 +2,7 @@
 
 import warnings
 from pathlib import Path
+from statistics import fmean
 from typing import TYPE_CHECKING, Any
 
 from glnpipe.files import write_text
@@ -19,8 +20,7 @@ def ranked(study: "Study") -> list["FrozenTrial"]:
     sign = 1 if study.directions[0].name == "MINIMIZE" else -1
     trials = study.best_trials if len(study.directions) > 1 else study.get_trials(deepcopy=False)
     return sorted(
-        (trial for trial in trials if trial.state.name == "COMPLETE"),
-        key=lambda trial: sign * trial.values[0],
+        (trial for trial in trials if trial.state.name == "COMPLETE"), key=lambda trial: sign * trial.values[0]
     )
 
 
@@ -28,13 +28,16 @@ def verdict(manifest: "Manifest") -> list[str]:
     """The winner's test scores beside those it was chosen by."""
     if not (winner := manifest.winner):
         return []
-    return [
-        f"Trial {winner.trial}, {name}: {percent(*values)} on test over {len(values)} fresh seeds, "
-        f"{percent(winner.validation[name])} on validation "
-        f"(gap {100 * (sum(values) / len(values) - winner.validation[name]):+.1f})"
-        for name, values in winner.test.items()
-        if values
-    ]
+    lines = []
+    for name, values in winner.test.items():
+        tuned = winner.validation[name]
+        gap = f"after phase {winner.phases}" if winner.phases else f"(gap {100 * (fmean(values) - tuned):+.1f})"
+        seeds = f"{len(values)} fresh seed{'s' * (len(values) > 1)}"
+        lines.append(
+            f"Trial {winner.trial}, {name}: {percent(*values)} on test over {seeds}, "
+            f"{percent(tuned)} on validation {gap}"
+        )
+    return lines
 
 
 def read_search(root: Path) -> dict[str, Any] | None:

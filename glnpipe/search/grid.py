@@ -27,19 +27,15 @@ class Grid(Queue):
         workers: int = 1,
     ) -> None:
         """Check every config, and only then encode features. `directories` follows the order of `configs`."""
-        self.root, self._tracker, self._kind, self._prepare = (
-            root,
-            tracker,
-            folder.removesuffix("s"),
-            Preparer(),
-        )
+        self.root, self._tracker, self._kind = root, tracker, folder.removesuffix("s")
+        prepare = Preparer()
         self.directories: list[Path] = []
         runs: dict[Path, Run] = {}
         for name, config in configs:
-            experiment = self._prepare(config, workers)
+            experiment = prepare(config, workers)
             parts = config.dataset, config.encoder, config.scenario, config.learner
             words = re.sub(r"[^\w-]", "_", "-".join(part.name for part in parts))
-            directory = root / folder / f"{words}-{digest([config.settings(), experiment.features.key])[:12]}"
+            directory = root / folder / f"{words}-{digest(config.settings())[:12]}"
             self.directories.append(directory)
             runs.setdefault(directory, Run(config, experiment.features.key, directory, experiment.record(name=name)))
         self._total = len(runs)
@@ -49,7 +45,7 @@ class Grid(Queue):
             if not _complete(run) or (run.directory / _UNLOGGED).exists()
         }
         for run in self._todo.values():
-            _ = self._prepare.features(run.config).x
+            _ = prepare.features(run.config).x
 
     def claim(self) -> Task | None:
         for number, run in list(self._todo.items()):
@@ -88,4 +84,9 @@ class Grid(Queue):
 
 
 def _complete(run: Run) -> bool:
-    return (run.directory / FILE).exists() and Result.read(run.directory).state == "complete"
+    if not (run.directory / FILE).exists():
+        return False
+    result = Result.read(run.directory)
+    if result.state == "complete" and result.config["fingerprint"] != run.features:
+        raise UserError(f"The data or the encoder has changed since {run.directory} was written. Give a new output=.")
+    return result.state == "complete"

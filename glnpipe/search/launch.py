@@ -12,6 +12,7 @@ from omegaconf import DictConfig
 from glnpipe.console import err, out
 from glnpipe.errors import UserError
 from glnpipe.search.queue import Queue
+from glnpipe.search.storage import storage_errors
 
 
 def locally(queue: Queue, workers: int) -> None:
@@ -19,6 +20,7 @@ def locally(queue: Queue, workers: int) -> None:
         queue.work(min(workers, remaining))
 
 
+@storage_errors()
 def _job(queue: Queue, _: Any) -> None:
     signal.signal(signal.SIGTERM, signal.SIG_DFL)  # submitit would outlive its worker, whose trial would then fail
     queue.work(1, to_the_end=False)

@@ -67,10 +67,7 @@ class Space:
 
     def __init__(self, entries: dict[str, Any], overrides: list[str], compose: Composer) -> None:
         """On the command line, a sweep adds or replaces a parameter, and a single value fixes it."""
-        self.compose, self.parameters = (
-            compose,
-            {key: _parameter(key, entry) for key, entry in entries.items()},
-        )
+        self.compose, self.parameters = (compose, {key: _parameter(key, entry) for key, entry in entries.items()})
         self.fixed = []
         for override in overrides:
             key = override.partition("=")[0]

@@ -25,6 +25,7 @@ MANIFEST, JOURNAL, URL = "sweep.json", "study.journal", "GLNPIPE_STORAGE"
 class Winner(BaseModel):
     trial: int
     validation: dict[str, float]
+    phases: int | None  # that validation saw, if not all
     test: dict[str, list[float]]  # one value for each fresh seed
     command: str
 

@@ -19,7 +19,7 @@ from glnpipe.report.terminal import outcome, short
 from glnpipe.results import FILE, Result
 from glnpipe.search.queue import Preparer, Queue, Run, Task, try_lock
 from glnpipe.search.space import Space, Values
-from glnpipe.search.storage import Manifest, open_study, storage_errors
+from glnpipe.search.storage import Manifest, open_study
 from glnpipe.tracking.runs import Tracker
 
 _PATIENCE = 5  # trials that may fail before any succeeds, and that must complete before any is pruned
@@ -58,7 +58,7 @@ class Study(Queue):
         self.root, self._space, self._settings, self._seed = root, space, settings, seed
         self._manifest, self._prepare, self._tracker = manifest, prepare, tracker
         self._points = space.grid(settings.trials) if settings.sampler == "grid" else None
-        self._total = len(self._points) if self._points else settings.trials
+        self.total = len(self._points) if self._points else settings.trials
         self._failures = 0
 
     def __getstate__(self) -> dict[str, Any]:
@@ -69,13 +69,9 @@ class Study(Queue):
     def study(self) -> optuna.Study:
         return open_study(self.root, self._manifest)
 
-    def work(self, workers: int, to_the_end: bool = True) -> None:
-        with storage_errors():
-            super().work(workers, to_the_end)
-
     def remaining(self) -> int:
         trials = self.study.get_trials(deepcopy=False)
-        return max(self._total, len(trials)) - sum(trial.state.is_finished() for trial in trials)
+        return max(self.total, len(trials)) - sum(trial.state.is_finished() for trial in trials)
 
     def _directory(self, number: int) -> Path:
         return self.root / "trials" / f"{number:04d}"
@@ -107,7 +103,7 @@ class Study(Queue):
 
     def _new(self) -> tuple[optuna.Trial, BaseFileLock] | None:
         number = len(self.study.get_trials(deepcopy=False))
-        if number >= self._total:
+        if number >= self.total:
             return None
         if next(self._directory(number).rglob(FILE), None):
             raise UserError(f"The study in {self.root} has lost trial {number}. Restore it, or use another output=.")

@@ -9,6 +9,7 @@ import yaml
 
 from glnpipe.compose import Composer
 from glnpipe.config import Config, Sweep, flatten
+from glnpipe.console import out
 from glnpipe.errors import UserError
 from glnpipe.files import write_text
 from glnpipe.overrides import key_of, merged
@@ -17,7 +18,7 @@ from glnpipe.report.trials import ranked
 from glnpipe.search.grid import Grid
 from glnpipe.search.queue import Preparer, Queue
 from glnpipe.search.space import Space, Values
-from glnpipe.search.storage import Winner, bind
+from glnpipe.search.storage import Winner, bind, storage_errors
 from glnpipe.search.study import Study, trial_config
 from glnpipe.sweep_files import SearchFile
 from glnpipe.tracking.runs import Tracker
@@ -25,6 +26,7 @@ from glnpipe.tracking.runs import Tracker
 _FRESH = 1000  # confirmation seeds start this far past the trials' last
 
 
+@storage_errors()
 def sweep(file: Path, overrides: list[str], compose: Composer, launch: Callable[[Queue, int], None]) -> None:
     space = Space(SearchFile.read(file).space, overrides, compose)
     probes = space.probes()
@@ -44,6 +46,9 @@ def sweep(file: Path, overrides: list[str], compose: Composer, launch: Callable[
         if len(experiment.stream.phases) == 1 and (late := {"bwt", "forgetting"} & set(settings.objectives)):
             raise UserError(f"{min(late)} needs two phases or more. Change sweep.objectives or the scenario.")
         records.append(probe.settings() | {"data": experiment.features.key})
+    for key in space.parameters:
+        if all(record.get(key_of(key).split(".")[0]) is None for record in records):
+            raise UserError(f"{key} has no effect on learner={config.learner.name}. Remove it, or search a GLN.")
     manifest = bind(
         root, file.stem, _binding(space, settings, records),
         objectives=settings.objectives, parameters=list(space.parameters), protocol=_protocol(config),
@@ -53,6 +58,8 @@ def sweep(file: Path, overrides: list[str], compose: Composer, launch: Callable[
 
     tracker = Tracker(config.wandb, root, group=manifest.study)
     study = Study(space, settings, config.seed, root, manifest, prepare, tracker)
+    if (left := study.remaining()) < study.total:
+        out.print(f"Resuming {root}: {left} of {study.total} trials are still to do")
     launch(study, settings.workers)
     if not (best := ranked(study.study)):
         build_report(root)
@@ -63,8 +70,7 @@ def sweep(file: Path, overrides: list[str], compose: Composer, launch: Callable[
     winner = compose(space.overrides(values))
     command = _command(space, values)
     write_text(
-        root / "best.yaml",
-        f"# Trial {best[0].number}: {command}\n{yaml.safe_dump(winner.settings(), sort_keys=False)}",
+        root / "best.yaml", f"# Trial {best[0].number}: {command}\n{yaml.safe_dump(winner.settings(), sort_keys=False)}"
     )
     seeds = [config.seed + settings.seeds - 1 + _FRESH + n for n in range(settings.confirm)]
     runs = [
@@ -76,7 +82,8 @@ def sweep(file: Path, overrides: list[str], compose: Composer, launch: Callable[
     manifest.winner = Winner(
         trial=best[0].number,
         validation=dict(zip(settings.objectives, best[0].values, strict=True)),
-        test={name: [getattr(result, name) for result in results] for name in settings.objectives},
+        test={name: [getattr(result, name) for result in results] for name in settings.objectives if results},
+        phases=settings.tune_phases,
         command=command,
     )
     manifest.write(root)
@@ -91,10 +98,7 @@ def _binding(space: Space, settings: Sweep, records: list[dict[str, Any]]) -> di
             if key not in space.parameters and value not in values.setdefault(key, []):
                 values[key].append(value)
     fixed = {key: found[0] if len(found) == 1 else found for key, found in values.items()}
-    return fixed | {
-        "space": space.describe(),
-        "sweep": settings.model_dump(exclude={"trials", "workers", "confirm"}),
-    }
+    return fixed | {"space": space.describe(), "sweep": settings.model_dump(exclude={"trials", "workers", "confirm"})}
 
 
 def _protocol(config: Config) -> str:

@@ -126,15 +126,7 @@ class RandomGating(Gating):
     def locate(self, z: np.ndarray) -> np.ndarray:
         if self.regions == 1:
             return np.zeros((self._neurons, len(z)), np.int16)
-        key = (
-            type(self),
-            self._bits,
-            self._options,
-            self._spread,
-            self._seed,
-            z.shape,
-            xxhash.xxh3_128_digest(z.data),
-        )
+        key = (type(self), self._bits, self._options, self._spread, self._seed, z.shape, xxhash.xxh3_128_digest(z.data))
         with _sharing:
             regions = shared_regions.get(key, np.empty(0))
         if len(regions) < self._neurons:

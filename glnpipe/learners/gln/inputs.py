@@ -49,14 +49,7 @@ class Inputs(Part):
     def describe(self, x: np.ndarray, classes: int) -> Prepared:
         """As `learn`, for samples that are only to be predicted."""
         nothing = np.zeros(0, np.int64)
-        return Prepared(
-            self.scaler(x),
-            self._margins(x, classes),
-            nothing,
-            nothing,
-            nothing,
-            nothing,
-        )
+        return Prepared(self.scaler(x), self._margins(x, classes), nothing, nothing, nothing, nothing)
 
     def _margins(self, x: np.ndarray, classes: int) -> np.ndarray:
         """The base prediction: each class's discriminant score against that of its strongest rival."""

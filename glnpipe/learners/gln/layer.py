@@ -38,14 +38,7 @@ class Layer(Part):
     """
 
     def __init__(
-        self,
-        inputs: int,
-        neurons: int,
-        regions: int,
-        average: bool,
-        saturation: float,
-        decay: float,
-        rebuild: bool,
+        self, inputs: int, neurons: int, regions: int, average: bool, saturation: float, decay: float, rebuild: bool
     ) -> None:
         self._start = np.zeros(padded(inputs), np.float32)
         self._start[:inputs] = average / inputs

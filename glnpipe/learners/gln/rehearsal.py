@@ -95,10 +95,7 @@ class Rehearsal(Part):
         self.recent, self.centroids, self.sizes, self.drawn = state
         most = 2 * len(x)
         out = Extended(
-            np.empty((most, x.shape[1]), np.float32),
-            np.empty(most, np.int64),
-            np.empty(most, np.int64),
-            np.empty(most),
+            np.empty((most, x.shape[1]), np.float32), np.empty(most, np.int64), np.empty(most, np.int64), np.empty(most)
         )
         used = _extend(x, heads, known, *state, out)
         return Extended(*(array[:used] for array in out))
