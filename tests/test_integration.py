@@ -90,7 +90,10 @@ def test_a_sweep_on_slurm_survives_a_cancelled_job(slurm):
         wait_until(lambda: len(list(Path("outputs").rglob("result.json"))) > 2 or driver.poll() is not None)
         finished = {path: path.stat().st_mtime_ns for path in sorted(Path("outputs").rglob("result.json"))[:1]}
         run(*slurm, "scancel", run(*slurm, "squeue", "-h", "-o", "%i").split()[0])
-        output = driver.communicate(timeout=300)[0]
+        try:
+            output = driver.communicate(timeout=120)[0]
+        finally:
+            driver.kill()
     assert driver.returncode == 0, output
     assert "on test over 1 fresh seed" in output
     assert "FAIL" not in set(agreed("outputs/toy", 14).state)

@@ -277,3 +277,10 @@ def test_mistakes_in_a_space(space, message):
 def test_a_mistake_in_a_sweep_file_comes_before_any_trial(text, message):
     assert message in cli("sweep", write("bad.yaml", text), fails=True)
     assert not Path("outputs").exists()
+
+
+def test_a_grid_tries_a_failed_run_again():
+    command = ["run", "-m", "learner=toy", "learner.fault=raise,none"]
+    assert "1 of 2 runs did not complete" in cli(*command, fails=True)
+    write("toy.py", TOY.replace('"raise"', '"mended"'))
+    assert cli(*command).count(" of 2: ") == 1

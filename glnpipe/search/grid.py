@@ -39,19 +39,22 @@ class Grid(Queue):
             self.directories.append(directory)
             runs.setdefault(directory, Run(config, experiment.features.key, directory, experiment.record(name=name)))
         self._total = len(runs)
-        self._todo = {
-            number: run
-            for number, run in enumerate(runs.values())
-            if not _complete(run) or (run.directory / _UNLOGGED).exists()
-        }
+        self._todo = dict(enumerate(runs.values()))
+        self._failed_before = {number: _written(run) for number, run in self._todo.items() if not _complete(run)}
+        self.remaining()
         for run in self._todo.values():
             _ = prepare.features(run.config).x
+
+    def _has_result(self, number: int) -> bool:
+        """A failure counts only if it is this command's; an earlier one is tried again."""
+        return _written(self._todo[number]) not in (None, self._failed_before.get(number))
 
     def claim(self) -> Task | None:
         for number, run in list(self._todo.items()):
             if lock := try_lock(run.directory):
+                done = self._has_result(number)
                 del self._todo[number]
-                if not _complete(run):
+                if not done:
                     return Task(number, [run], lock)
                 if (run.directory / _UNLOGGED).exists():
                     self._log(run, Result.read(run.directory))
@@ -70,6 +73,9 @@ class Grid(Queue):
         (run.directory / _UNLOGGED).unlink()
 
     def remaining(self) -> int:
+        for number, run in list(self._todo.items()):
+            if self._has_result(number) and not (run.directory / _UNLOGGED).exists():
+                del self._todo[number]
         return len(self._todo)
 
     def results(self) -> list[Result]:
@@ -81,6 +87,10 @@ class Grid(Queue):
                 f"{len(failed)} of {len(results)} runs did not complete.{reason} The same command tries them again."
             )
         return [result for result in results if result]
+
+
+def _written(run: Run) -> int | None:
+    return (run.directory / FILE).stat().st_mtime_ns if (run.directory / FILE).exists() else None
 
 
 def _complete(run: Run) -> bool:
