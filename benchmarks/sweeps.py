@@ -98,6 +98,7 @@ def overhead() -> None:
 
 
 if __name__ == "__main__":
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background shell would have children ignore it
     jobs = {job.__name__: job for job in (kills, busy, overhead)}
     with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
         timed("sweep quickstart output=warm")

@@ -140,7 +140,7 @@ class Discriminant(ClassMeans):
             self._invert(seen)
         self.centre = self.means.mean(0).astype(np.float32)
         means = ((self.means - self.centre) / self.units).astype(np.float32)
-        weights = means @ self.precision
+        weights = _products(means, self.precision)
         self.weights = (weights / self.units).astype(np.float32)
         self.biases = (weights * means).sum(1) / -2
 
@@ -151,11 +151,18 @@ class Discriminant(ClassMeans):
         covariance = self.scatter * scale * (scale[:, None] * np.float32((1 - self.shrinkage) / seen))
         variance = (self.scatter.diagonal() * scale**2).mean() / seen or 1.0
         covariance[np.diag_indices_from(covariance)] += self.shrinkage * variance
-        self.precision = inv(covariance, overwrite_a=True, check_finite=False, assume_a="pos")
+        self.precision = np.ascontiguousarray(inv(covariance, overwrite_a=True, check_finite=False, assume_a="pos"))
 
     def scores(self, x: np.ndarray) -> np.ndarray:
         """Log-likelihoods up to a constant: [samples, classes at the last refresh]."""
-        return (x - self.centre) @ self.weights.T + self.biases
+        return _products(x - self.centre, self.weights) + self.biases
+
+
+def _products(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """`a @ b.T` in SciPy's BLAS. Taking turns with NumPy's would leave each waiting for the other's idle threads."""
+    from scipy.linalg.blas import sgemm
+
+    return sgemm(1.0, b.T, a.T, trans_a=True).T
 
 
 def _power_of_two(n: np.ndarray) -> np.ndarray:

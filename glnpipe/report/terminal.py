@@ -66,17 +66,12 @@ def print_grid(names: list[str], results: list[Result]) -> None:
 
 
 def print_sweep(manifest: "Manifest", best: list["FrozenTrial"], page: Path) -> None:
+    keys = [key for key in manifest.parameters if any(key in trial.params for trial in best)]
     rows = [
-        [
-            str(trial.number),
-            *map(percent, trial.values),
-            *(short(trial.params.get(key, "")) for key in manifest.parameters),
-        ]
+        [str(trial.number), *map(percent, trial.values), *(short(trial.params.get(key, "")) for key in keys)]
         for trial in best
     ]
-    print_table(
-        Table("Best trials, on the validation split", ["Trial", *manifest.objectives, *manifest.parameters], rows)
-    )
+    print_table(Table("Best trials, on the validation split", ["Trial", *manifest.objectives, *keys], rows))
     out.print("", *verdict(manifest), f"Report: {page}", sep="\n")
     if winner := manifest.winner:
         more = "split=validation" + f" scenario.phases={winner.phases}" * bool(winner.phases)

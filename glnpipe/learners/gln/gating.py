@@ -17,7 +17,7 @@ from glnpipe.learners.gln import coarse, nearest
 
 Prototypes = Annotated[int, Field(ge=1, le=32767)]
 
-_COLUMNS = 2560  # prototypes to a matrix product
+_COLUMNS = 1280  # prototypes to a matrix product
 _KEEP_LIMIT = 2**30  # bytes of random prototypes, above which they are drawn again for each batch
 
 # Runs in one process often gate the same samples in the same way. The key covers all that decides a region.

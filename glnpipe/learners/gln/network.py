@@ -90,7 +90,7 @@ class GLN(Learner):
 
     def _chunk(self, classes: int) -> int:
         """Enough samples to give each cell a run of them, and few enough to stay in cache."""
-        return max(min(max(2048, 32 * self._gating.regions), 16384, 2**25 // (max(self._layers) * classes)), 16)
+        return max(min(max(4096, 32 * self._gating.regions), 16384, 2**25 // (max(self._layers) * classes)), 16)
 
     def _chunks(self, samples: int, classes: int) -> Iterator[slice]:
         size = -(-samples // -(-samples // self._chunk(classes)))
