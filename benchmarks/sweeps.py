@@ -59,11 +59,8 @@ def kills(count: int = 24, trials: int = 200) -> None:
 
 
 def busy() -> None:
-    layers = "model.layers=[4,1],[64,1],[400,200,1]"
-    timed(
-        f"sweep quickstart {layers} gating=sampled sweep.sampler=random sweep.trials=40 "
-        "sweep.workers=2 sweep.confirm=0 output=busy"
-    )
+    sizes = "model.layers=[32,1],[200,100,1],[1000,500,500,1] gating=sampled gating.prototypes=8"
+    timed(f"sweep quickstart {sizes} sweep.sampler=random sweep.trials=30 sweep.workers=2 sweep.confirm=0 output=busy")
     ends, seconds = finish_times("busy"), glnpipe.load_results("busy/trials").filter(like="seconds.").sum(axis=1)
     span = max(ends) - min(end - spent for end, spent in zip(ends, seconds, strict=True))
     print(
