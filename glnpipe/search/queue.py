@@ -111,17 +111,25 @@ class Queue(ABC):
             busy: dict[Worker, Task] = {}
             for worker in idle:
                 cleanup.callback(worker.stop)
-            while True:
+
+            def refill() -> None:
                 while idle and (task := self.claim()):
                     busy[worker := idle.pop()] = task
                     worker.submit(_perform, task.runs)
+
+            while True:
+                refill()
                 if not busy and not (to_the_end and self.remaining()):
                     return
                 ready = wait([worker.connection for worker in busy], timeout=0.5 if idle else None)
                 if done := next((worker for worker in busy if worker.connection in ready), None):
-                    self.finish(busy[done], _outcome(done, busy[done]))
-                    busy.pop(done).lock.release()
+                    task = busy.pop(done)
+                    results = _outcome(done, task)
                     idle.append(done)
+                    if workers > 1:  # a lone worker waits for the record, so that each draw knows all earlier trials
+                        refill()
+                    self.finish(task, results)
+                    task.lock.release()
 
 
 def _outcome(worker: Worker, task: Task) -> list[Result]:
