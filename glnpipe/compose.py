@@ -26,7 +26,7 @@ from glnpipe.files import bundled
 from glnpipe.overrides import key_of, parse
 
 CONFIG_NAME = "glnpipe"
-CONFIG_ERRORS = (HydraException, OmegaConfBaseException, YAMLError)
+CONFIG_ERRORS = HydraException, OmegaConfBaseException, YAMLError
 MAX_GRID = 100_000
 
 

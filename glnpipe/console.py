@@ -15,7 +15,7 @@ def progress(title: str, total: int) -> Iterator[Callable[[int], None]]:
     """A bar, and the function that advances it. A log file gets the title alone."""
     if not err.is_terminal:
         err.print(f"{title} ({total:,} samples)")
-    columns = (TextColumn("{task.description}", markup=False), BarColumn(), MofNCompleteColumn(), TimeRemainingColumn())
+    columns = TextColumn("{task.description}", markup=False), BarColumn(), MofNCompleteColumn(), TimeRemainingColumn()
     with Progress(*columns, console=err, transient=True, disable=not err.is_terminal) as bar:
         task = bar.add_task(title, total=total)
         yield lambda steps: bar.advance(task, steps)

@@ -50,7 +50,7 @@ class GLNClassifier(ClassifierMixin, BaseEstimator):
         overrides: Sequence[str] = (),
         random_state: Any = 0,
     ) -> None:
-        self.learner, self.gating, self.layers, self.prototypes, self.lr = (learner, gating, layers, prototypes, lr)
+        self.learner, self.gating, self.layers, self.prototypes, self.lr = learner, gating, layers, prototypes, lr
         self.overrides, self.random_state = overrides, random_state
 
     def _start(self) -> None:

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 FILE = "result.json"
-SCORES = ("final_accuracy", "average_accuracy", "prequential_accuracy", "bwt", "forgetting")
+SCORES = "final_accuracy", "average_accuracy", "prequential_accuracy", "bwt", "forgetting"
 
 
 class Result(BaseModel, allow_inf_nan=False):

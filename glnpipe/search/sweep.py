@@ -111,6 +111,6 @@ def _protocol(config: Config) -> str:
 
 
 def _command(space: Space, values: Values) -> str:
-    ours = ("sweep.", "hydra", "output", "wandb.")
+    ours = "sweep.", "hydra", "output", "wandb."
     overrides = [item for item in merged(space.overrides(values)) if not key_of(item).startswith(ours)]
     return shlex.join(["glnpipe", "run", *overrides])

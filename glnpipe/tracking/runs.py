@@ -30,7 +30,7 @@ _PRIVATE: dict[str, Any] = {
 }
 _PATIENCE = 30  # seconds for the server to start or finish a run
 _FOLDERS = re.compile(r"(?<![\w.])(?:[A-Z]:|~)?[/\\](?:[^/\\\n:'\"]+[/\\])+")  # of an absolute path
-_PATHS = ("path", "test_path", "weights", "counts")
+_PATHS = "path", "test_path", "weights", "counts"
 
 
 def client() -> ModuleType:

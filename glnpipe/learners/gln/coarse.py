@@ -1,6 +1,6 @@
 """Products with random prototypes in 8-bit integers, on processors with AVX2.
 
-They are several times quicker than float32 and good to a few percent, which is enough to shortlist
+They are about twice as quick as float32 and good to a few percent, which is enough to shortlist
 regions: `nearest` settles whatever lies within the stated slack, so no region changes.
 """
 

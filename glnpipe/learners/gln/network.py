@@ -57,7 +57,7 @@ class GLN(Learner):
         seed: int = 0,
         device: str = "cpu",
     ) -> None:
-        self._layers, self._gating, self._seed, self._device = (layers, gating or Prototype(prototypes=1), seed, device)
+        self._layers, self._gating, self._seed, self._device = layers, gating or Prototype(prototypes=1), seed, device
         self._lr, self._upper_lr, self._normalise, self._decay = lr, upper_lr, normalise, decay
         self._saturation = float(LOGIT_LIMIT) if saturate else _UNSATURATED
         self._base, self._balance, self._centroids, self._warmup = base, balance, centroids, warmup
