@@ -69,12 +69,3 @@ def resolve_device(device: str) -> str:
     if device == "auto":
         return "cpu"
     raise UserError(f"device={device}: PyTorch finds no such GPU. Use device=auto or device=cpu.")
-
-
-def products(a: np.ndarray, b: np.ndarray, device: str) -> np.ndarray:
-    """`a @ b.T` in float32."""
-    if (device := resolve_device(device)) == "cpu":
-        return a @ b.T
-    import torch
-
-    return (torch.from_numpy(a).to(device) @ torch.from_numpy(b).to(device).T).cpu().numpy()

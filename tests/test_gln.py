@@ -5,7 +5,7 @@ from conftest import blobs, learner
 from threadpoolctl import threadpool_limits
 
 from glnpipe import compute
-from glnpipe.learners.gln import coarse, gating, layer, nearest
+from glnpipe.learners.gln import blocks, cells, coarse, gating, layer, nearest
 
 GATINGS = {
     "halfspace": ["gating.hyperplanes=3"],
@@ -150,8 +150,8 @@ def test_shared_gates_are_those_that_a_run_would_compute():
 
 def test_near_ties_do_not_depend_on_rounding():
     prototypes, z = np.array([[[1, 0], [1, 1e-7]]], np.float32), np.array([[1, 1]], np.float32)
-    rounded_the_wrong_way, out = np.array([[[1.0000002, 1]]], np.float32), np.empty((1, 1), np.int16)
-    nearest.assign(rounded_the_wrong_way, z, nearest.rounding(nearest.lengths(z), 1), prototypes, np.zeros((1, 2)), out)
+    rounded_the_wrong_way, out = np.array([[1.0000002, 1]], np.float32), np.empty((1, 1), np.int16)
+    nearest.assign(rounded_the_wrong_way, nearest.rounding(nearest.lengths(z), 1), z, prototypes, np.zeros((1, 2)), out)
     assert out[0, 0] == 1
 
 
@@ -203,17 +203,69 @@ def test_saliency_is_the_networks_linear_form(name):
     assert np.median(np.abs(slopes - weights[..., 3])) < 0.02 * np.abs(weights).mean()
 
 
-@pytest.mark.skipif(not coarse.pays(99, 999, 999), reason="the processor has no AVX2")
-@pytest.mark.parametrize("features", [256, 777, 6000])
-def test_coarse_products_change_no_region(features):
-    rng = np.random.default_rng(0)
-    z = rng.normal(size=(400, features)).astype(np.float32)
+def awkward(features):
+    z = np.random.default_rng(0).normal(size=(403, features)).astype(np.float32)
     z[:100] **= 5  # heavy tails
-    z[100:150] *= np.arange(features) % 32 == 0  # all in one lane
-    z[150:200], z[200], z[201:250] = np.sign(z[150:200]), 0, z[201:250] * 1e-4
-    ours = gating.Prototype(prototypes=50)
-    ours.build(features, 20, (0, 0), "cpu")
-    prototypes, offsets = map(np.array, zip(*map(ours.draw, range(20)), strict=True))
-    exact = prototypes.astype(float) @ z.T + offsets[..., None]
-    np.testing.assert_array_equal(ours.locate(z), exact.argmax(1))
-    assert all(block.codes for block in ours._kept.values())
+    z[100:150] *= np.arange(features) % 4 == 0  # all in one 16-bit sum
+    z[150:200], z[200], z[201:230], z[230:250] = np.sign(z[150:200]), 0, z[201:230] * 1e-4, z[230:250] * 1e-25
+    z[250:300] = np.where(z[250:300] > 2.5, 1, 0.0115)  # many values that would all round the same way
+    z[300:320] = np.abs(z[300:320]) / 100 + 1  # the largest sums
+    return z
+
+
+@pytest.mark.skipif(not coarse.pays(99, 999, 999), reason="the processor has no AVX2")
+@pytest.mark.parametrize("from_stream", [False, True])
+@pytest.mark.parametrize("features", [256, 777, 6000])
+def test_coarse_products_stay_within_their_slack(features, from_stream):
+    z, rng = awkward(features), np.random.default_rng(1)
+    prototypes = rng.permutation(z)[:350] if from_stream else rng.normal(0, 0.05, (350, features)).astype(np.float32)
+    length = nearest.lengths(prototypes)
+    for block_of in np.array_split(np.argsort(length), 2):  # short prototypes, so that the slack is tight, and long
+        rows, longest = prototypes[block_of], length[block_of].max()
+        block = blocks.Block(
+            rows.reshape(7, 25, -1), length[block_of].reshape(7, 25) ** 2 / -2, longest, "cpu", from_stream
+        )
+        exact, (products, slack) = z.astype(float) @ rows.T, block.compare(z)
+        errors = products[:403, :175] - exact
+        assert (np.ptp(errors, axis=1) <= slack).all()
+        assert 1e-4 < np.median(np.abs(errors).max(1) / (longest * nearest.lengths(z) + 1e-30)) < 0.02
+        scores = exact.reshape(403, 7, 25) + block.offsets
+        lost = scores.max(2) - np.take_along_axis(scores, block.locate(z).T[..., None], 2)[..., 0]
+        assert (lost.max(1) <= 1e-6 * longest * nearest.lengths(z) + 1e-12).all()
+
+
+@pytest.mark.parametrize("kind", GATINGS)
+def test_regions_are_the_same_in_every_arithmetic(kind, monkeypatch):
+    """PyTorch's own CPU device stands in for a GPU."""
+    x = np.abs(awkward(300))
+    y, logits = np.arange(len(x)) * 3 // len(x), []
+    for device, coarsely in (("cpu", False), ("cpu", coarse.pays(99, 999, 999)), ("cpu:0", False)):
+        monkeypatch.setattr(blocks, "resolve_device", lambda _, device=device: device)
+        monkeypatch.setattr(coarse, "pays", lambda *_, coarsely=coarsely: coarsely)
+        gating.shared_regions.clear()
+        ours = gln(kind)
+        ours.learn(x, y)
+        logits.append(ours.logits(x))
+    np.testing.assert_array_equal(logits[1:], logits[:1] * 2)
+
+
+@pytest.mark.parametrize("classes", [1, 2, 5, 6, 14])
+@pytest.mark.parametrize("shared", [True, False])
+def test_cells_clip_at_every_step_whatever_the_grouping(classes, shared):
+    """The rate drives weights to the limit and back; a twin that gets one sample at a time always clips."""
+    rng = np.random.default_rng(0)
+    inputs = layer.as_inputs(rng.normal(0, 3, (1 if shared else classes, 300, 21)).astype(np.float32))
+    base, heads = rng.normal(size=(300, classes)).astype(np.float32), rng.integers(classes + 1, size=300)
+    known, rates, regions = np.full(300, classes), np.full(300, 8, np.float32), np.zeros((1, 300), np.int16)
+
+    def batch(rows):
+        return cells.Batch(inputs[:, rows].copy(), base[rows], heads[rows], known[rows], rates[rows], regions[:, rows])
+
+    whole, single = (layer.Layer(21, 1, 1, False, 4.6, 0, False) for _ in range(2))
+    logits, peak = whole.forward(batch(slice(None)), learn=True), 0
+    for t in range(300):
+        np.testing.assert_array_equal(single.forward(batch(slice(t, t + 1)), learn=True)[:, 0], logits[:, t])
+        peak = max(peak, np.abs(single.weights).max())
+    assert peak == cells.WEIGHT_LIMIT
+    expected = (inputs * single.weights.astype(float)).sum(2) + base.T
+    np.testing.assert_allclose(whole.forward(batch(slice(None)), learn=False)[..., 0], expected, atol=2e-3)

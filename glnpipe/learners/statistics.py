@@ -2,18 +2,31 @@
 
 import numpy as np
 
-from glnpipe.compute import kernel
+from glnpipe.compute import aligned, in_parallel, kernel
 from glnpipe.learners.base import Part, grown, occurrence
 
 
 @kernel
 def _scale(
-    x: np.ndarray, counted: np.ndarray, seen: int, moments: np.ndarray, units: np.ndarray, by_range: bool, z: np.ndarray
-) -> np.ndarray:
-    mean, squares, low, high = moments[0], moments[1], moments[2], moments[3]
+    x: np.ndarray,
+    counted: np.ndarray,
+    seen: int,
+    moments: np.ndarray,
+    units: np.ndarray,
+    by_range: bool,
+    z: np.ndarray,
+    part: slice,  # of the features
+) -> None:
+    mean, squares, low, high, units = (
+        moments[0][part],
+        moments[1][part],
+        moments[2][part],
+        moments[3][part],
+        units[part],
+    )
     inverse = 1 / units
     for t in range(len(x)):
-        row = x[t]
+        row, out = x[t][part], z[t][part]
         if counted[t]:
             seen += 1
             step = 1 / seen
@@ -31,8 +44,7 @@ def _scale(
             for d in range(len(row)):
                 inverse[d] = 1 / units[d]
         for d in range(len(row)):
-            z[t, d] = (row[d] - mean[d]) * inverse[d]
-    return z
+            out[d] = (row[d] - mean[d]) * inverse[d]
 
 
 class Scaler(Part):
@@ -45,21 +57,19 @@ class Scaler(Part):
 
     def __call__(self, x: np.ndarray) -> np.ndarray:
         """Scale by the statistics as they stand."""
-        return _scale(
-            x,
-            np.zeros(len(x), bool),
-            self.seen,
-            self.moments.copy(),
-            self.units.copy(),
-            self._by_range,
-            np.empty_like(x),
-        )
+        return self.learn(x, np.zeros(len(x), bool))
 
     def learn(self, x: np.ndarray, counted: np.ndarray | None = None) -> np.ndarray:
         """Scale the samples in order. Each, or each that is `counted`, first updates the statistics."""
-        counted = np.ones(len(x), bool) if counted is None else counted
-        z = _scale(x, counted, self.seen, self.moments, self.units, self._by_range, np.empty_like(x))
-        self.seen += int(counted.sum())
+        counted, z = np.ones(len(x), bool) if counted is None else counted, aligned(*x.shape)
+        moments, units = self.moments.copy(), self.units.copy()
+
+        def work(lines: slice) -> None:  # whole cache lines, so that no result depends on the threads
+            _scale(x, counted, self.seen, moments, units, self._by_range, z, slice(64 * lines.start, 64 * lines.stop))
+
+        in_parallel(work, -(-x.shape[1] // 64), cost=8 * x.size)
+        if counted.any():
+            self.moments, self.units, self.seen = moments, units, self.seen + int(counted.sum())
         return z
 
 

@@ -1,13 +1,16 @@
 """Gatings whose prototypes come from the stream. A cell starts afresh when its prototype is replaced."""
 
+from itertools import pairwise
 from typing import Annotated, Any
 
 import numpy as np
 from pydantic import Field, PositiveFloat, PositiveInt, validate_call
 
+from glnpipe.compute import in_parallel
 from glnpipe.learners.base import grown, occurrence, segments
 from glnpipe.learners.gln import nearest
-from glnpipe.learners.gln.gating import Block, Gating, Prototypes
+from glnpipe.learners.gln.blocks import Block
+from glnpipe.learners.gln.gating import Gating, Prototypes
 from glnpipe.learners.statistics import ClassMeans
 
 
@@ -18,16 +21,31 @@ class AdaptiveGating(Gating):
         self.offsets = np.full((neurons, self.regions), -np.inf)
         self.fresh = np.zeros((neurons, self.regions), bool)
 
-    def _block(self, part: slice) -> Block:
+    def _block(self, part: slice = slice(None)) -> Block:
         offsets = self.offsets[part]
-        return Block(self.prototypes[part], offsets, np.sqrt(-2 * offsets.min(initial=0, where=offsets > -np.inf)))
-
-    def _run(self, z: np.ndarray, *kernel: Any) -> np.ndarray:
-        return self._search(z, self.offsets.shape, *kernel)
+        longest = np.sqrt(-2 * offsets.min(initial=0, where=offsets > -np.inf))
+        return Block(self.prototypes[part], offsets, longest, self._device, from_stream=True)
 
     def locate(self, z: np.ndarray) -> np.ndarray:
-        regions = self._run(z)
+        regions = self._block().locate(z)
         return np.where(np.take_along_axis(self.fresh, regions, 1), ~regions, regions)
+
+    def _follow(self, z: np.ndarray) -> np.ndarray:
+        """As `learn`, for samples that replace no prototype."""
+        regions = self._block().locate(z)
+        nearest.claim(regions, self.fresh)
+        return regions
+
+    def _adapt(self, z: np.ndarray, assign: Any, by_neuron: tuple[np.ndarray, ...], *common: Any) -> np.ndarray:
+        """Run one of the kernels in `nearest` that replace prototypes."""
+        out = np.empty((self._neurons, len(z)), np.int16)
+
+        def work(part: slice) -> None:
+            block, own = self._block(part), [array[part] for array in by_neuron]
+            assign(*block.compare(z), z, block.prototypes, block.offsets, out[part], *own, *common)
+
+        in_parallel(work, self._neurons, cost=z.size * self.offsets.size)
+        return out
 
     def _share(self, head: int) -> tuple[np.ndarray, np.random.Generator]:
         """The [neurons, regions] that a new class takes over, such that all classes hold equally many."""
@@ -67,13 +85,13 @@ class Sampled(AdaptiveGating):
             takes[self.owners[wanted] > heads[t], t] = -1
             self.owners[wanted] = np.where(takes[:, t] >= 0, heads[t], self.owners[wanted])
         # Every replacement costs a pass over the rest of its piece, so pieces are short while they happen.
-        busy = (takes >= 0).any(0)
-        ends = np.zeros(len(z), bool)
-        ends[np.minimum(np.flatnonzero(busy) | 127, len(z) - 1)] = True
-        pieces = [
-            self._run(z[rows], nearest.assign_sampling, (self.fresh, takes[:, rows].copy()))
-            for rows, _ in segments(ends)
-        ]
+        pieces, busy = [], np.unique(np.flatnonzero((takes >= 0).any(0)) // 128) * 128
+        for start, stop in pairwise(np.unique(np.r_[0, busy, busy + 128, len(z)].clip(max=len(z)))):
+            rows = slice(start, stop)
+            if start in busy:
+                pieces.append(self._adapt(z[rows], nearest.assign_sampling, (self.fresh, takes[:, rows].copy())))
+            else:
+                pieces.append(self._follow(z[rows]))
         return np.concatenate(pieces, axis=1)
 
 
@@ -95,8 +113,7 @@ class Gaussian(AdaptiveGating):
     def learn(self, z: np.ndarray, heads: np.ndarray) -> np.ndarray:
         pieces = []
         for rows, ripe in segments(self.classes.upcoming(heads) == self._window):
-            takes = np.full((self._neurons, len(z[rows])), -1)
-            pieces.append(self._run(z[rows], nearest.assign_sampling, (self.fresh, takes)))
+            pieces.append(self._follow(z[rows]))
             self.scatter += np.square(self.classes.update(z[rows], heads[rows])).sum(0, dtype=np.float64)
             if ripe:
                 share, rng = self._share(int((self.classes.counts >= self._window).sum()) - 1)
@@ -142,6 +159,6 @@ class Growing(AdaptiveGating):
                 thresholds[:] = self._threshold
             rng = np.random.Generator(np.random.PCG64(self._seed).advance(self.seen * self._neurons))
             allowed = (rng.random((len(piece), self._neurons)) < self._chance).T.copy()
-            pieces.append(self._run(piece, nearest.assign_growing, (self.idle, allowed), (thresholds, self._patience)))
+            pieces.append(self._adapt(piece, nearest.assign_growing, (self.idle, allowed), thresholds, self._patience))
             self.seen, self.travelled, self.last = self.seen + len(piece), travelled[-1], piece[-1].copy()
         return np.concatenate(pieces, axis=1)

@@ -4,22 +4,25 @@ A cell (one region of one neuron) is an online logistic regression on the sample
 a batch can be taken cell by cell, with the cell's weights in cache, and end as it would sample by sample.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from glnpipe.compute import inner, kernel
+from glnpipe.simd import FLOATS, INDEX, LANES, Array, Code, Value, generated
 
 LOGIT_LIMIT = np.float32(np.log(0.99 / 0.01))
-WEIGHT_LIMIT = np.float32(200)
+WEIGHT_LIMIT = 200.0
+LINE = 16  # weights in a cache line
 
-Pair = tuple[Any, Any]  # for two classes: they go together, and share each read of the inputs
+_GROUP = 5  # classes that learn together, and share each read of the inputs
+_TILE = 3, 4  # classes and samples that are predicted together
 
 
 class Batch(NamedTuple):
     """What a layer is given. A row of inputs ends in a constant 1, whose weight is the bias, and in zeros."""
 
-    inputs: np.ndarray  # [classes, or 1 if they share it; samples; width]
+    inputs: np.ndarray  # [classes, or 1 if they share it; samples; width], within ±LOGIT_LIMIT
     base: np.ndarray  # [samples, classes]: added to every neuron's logit
     heads: np.ndarray  # [samples]: the true class
     known: np.ndarray  # [samples]: how many classes exist, the sample's own included
@@ -31,85 +34,151 @@ class Rule(NamedTuple):
     """How a layer's cells learn."""
 
     start: np.ndarray  # [width]: the weights of a new cell
-    saturation: float  # the logit past which the error shrinks no further
-    decay: float  # the rate is divided by sqrt(1 + decay * the cell's summed squared errors)
+    saturation: np.float32  # the logit past which the error shrinks no further
+    decay: np.float32  # the rate is divided by sqrt(1 + decay * the cell's summed squared errors)
+
+
+def _step_and_dot(clip: bool) -> Value:
+    """One pass over a group's weights serves the last sample's update and the following sample's logit.
+
+    `values` holds each class's step, and is given each class's product. The pass that does not `clip` is
+    about a third quicker, and needs shared inputs. The other also puts the largest weight's size last in `values`.
+    """
+
+    def write(code: Code, w: Array, x: Array, last: Value, following: Value, later: Value, values: Array) -> None:
+        for classes in code.cases(w.shape[0], _GROUP):
+            steps = [code.spread(values[c]) for c in range(classes)]
+            peak, *sums = (code.variable(FLOATS(None)) for _ in range(classes + 1))
+            sources = [code.urem(INDEX(c * clip), x.shape[0]) for c in range(classes)]
+            for d in code.loop(w.shape[1], LANES):
+                for c in range(classes):
+                    if clip or not c:
+                        x.prefetch(sources[c], later, d)
+                        old, new = x.read(sources[c], last, d), x.read(sources[c], following, d)
+                    weights = code.add_product(w.read(c, d), steps[c], old)
+                    if clip:
+                        weights = code.pick("<", code.pick(">", weights, FLOATS(-WEIGHT_LIMIT)), FLOATS(WEIGHT_LIMIT))
+                        code.store(code.pick(">", code.load(peak), code.apply("fabs.v8f32", weights)), peak)
+                    w[c, d] = weights
+                    code.store(code.add_product(code.load(sums[c]), weights, new), sums[c])
+            for c in range(classes):
+                values[c] = code.fold(code.load(sums[c]), code.fadd)
+            if clip:
+                values[_GROUP] = code.fold(code.load(peak), lambda a, b: code.pick(">", a, b))
+
+    return generated(write)
+
+
+_clipping, _quick = _step_and_dot(clip=True), _step_and_dot(clip=False)
 
 
 @inner
-def _clip(value: np.float32) -> np.float32:
-    return min(max(value, -WEIGHT_LIMIT), WEIGHT_LIMIT)
+def _advance(w: np.ndarray, x: np.ndarray, last: int, following: int, later: int, values: np.ndarray) -> None:
+    """Clip only if a bound on the weights, kept last in `values`, says that one could have reached the limit."""
+    step = np.float32(0)
+    for c in range(len(w)):
+        step = max(step, abs(values[c]))
+    values[-1] += step * LOGIT_LIMIT
+    if len(x) == 1 and values[-1] < 0.99 * WEIGHT_LIMIT:
+        _quick((w, x, last, following, later, values))
+    else:
+        _clipping((w, x, last, following, later, values))
 
 
 @inner
-def _step_and_dot(w: Pair, steps: Pair, inputs: Pair, last: int, following: int) -> Pair:
-    """One pass over the weights serves the last sample's update and the following sample's logit."""
-    a = b = np.float32(0)
-    for d in range(len(w[0])):
-        u, v = _clip(w[0][d] - steps[0] * inputs[0][last, d]), _clip(w[1][d] - steps[1] * inputs[1][last, d])
-        a += u * inputs[0][following, d]
-        b += v * inputs[1][following, d]
-        w[0][d], w[1][d] = u, v
-    return a, b
-
-
-@inner
-def _step(w: np.ndarray, product: float, head: int, rule: Rule, batch: Batch, t: int, out: np.ndarray) -> np.float32:
-    """Write a sample's logit, and return its rate times its error (equation 3.13 of the thesis).
+def _step(
+    w: np.ndarray, product: np.float32, head: int, rule: Rule, batch: Batch, t: int, out: np.ndarray
+) -> np.float32:
+    """Write a sample's logit, and return minus its rate times its error (equation 3.13 of the thesis).
 
     The last weight meets only zeros, so its place holds the sum that slows the cell down.
     """
     if head >= batch.known[t]:
         return np.float32(0)
     out[head, t] = logit = product + batch.base[t, head]
-    error = 1 / (1 + np.exp(-min(max(logit, -rule.saturation), rule.saturation))) - (batch.heads[t] == head)
-    rate = batch.rates[t] / np.sqrt(1 + w[-1])
-    w[-1] += rule.decay * error**2
-    return np.float32(rate * error)
+    one = np.float32(1)
+    error = np.float32(batch.heads[t] == head) - one / (
+        one + np.exp(-min(max(logit, -rule.saturation), rule.saturation))
+    )
+    rate = batch.rates[t] / np.sqrt(one + w[-1])
+    w[-1] = min(w[-1] + rule.decay * error * error, WEIGHT_LIMIT)
+    return rate * error
 
 
 @inner
-def _reset(w: Pair, rule: Rule) -> None:
-    for d, value in enumerate(rule.start):
-        w[0][d] = w[1][d] = value
+def _reset(w: np.ndarray, rule: Rule) -> None:
+    for c in range(len(w)):
+        for d, value in enumerate(rule.start):
+            w[c, d] = value
 
 
 @inner
-def _inputs(batch: Batch, head: int) -> Pair:
-    return batch.inputs[head % len(batch.inputs)], batch.inputs[(head + 1) % len(batch.inputs)]
-
-
-@inner
-def _learn(w: Pair, head: int, rule: Rule, batch: Batch, neuron: int, rows: np.ndarray, out: np.ndarray) -> None:
-    """Train two classes of one cell on `rows`, and write each row's logits from before its update."""
-    inputs, still = _inputs(batch, head), (np.float32(0), np.float32(0))
-    steps, last = still, rows[0]
-    for t in rows:
+def _learn(
+    w: np.ndarray,
+    first: int,
+    rule: Rule,
+    batch: Batch,
+    neuron: int,
+    rows: np.ndarray,
+    values: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    """Train one cell's classes from `first` on, and write each row's logits from before its update."""
+    x, last = batch.inputs[first % len(batch.inputs) :], rows[0]
+    values[:-1], values[-1] = 0, WEIGHT_LIMIT
+    for i, t in enumerate(rows):
         if batch.regions[neuron, t] < 0:
             _reset(w, rule)
-            steps = still
-        a, b = _step_and_dot(w, steps, inputs, last, t)
-        steps, last = (_step(w[0], a, head, rule, batch, t, out), _step(w[1], b, head + 1, rule, batch, t, out)), t
-    _step_and_dot(w, steps, inputs, last, last)
+            values[:-1], values[-1] = 0, WEIGHT_LIMIT
+        _advance(w, x, last, t, rows[min(i + 1, len(rows) - 1)], values)
+        for c in range(len(w)):
+            values[c] = _step(w[c], values[c], first + c, rule, batch, t, out)
+        last = t
+    _advance(w, x, last, last, last, values)
+
+
+@generated
+def _dots(code: Code, w: Array, x: Array, rows: Array, out: Array) -> None:
+    """Write `w[c] . x[t]` to `out[c, t]`, for a tile of classes and the first rows. The last row fills up the tile."""
+    end = code.sub(rows.shape[0], INDEX(1))
+    places = [rows[code.pick("<", INDEX(i), end)] for i in range(2 * _TILE[1])]
+    places, later = places[: _TILE[1]], places[_TILE[1] :]
+    for classes in code.cases(w.shape[0], _TILE[0]):
+        sums = [[code.variable(FLOATS(None)) for _ in range(classes)] for _ in places]
+        for d in code.loop(w.shape[1], LANES):
+            for t in later if classes == 1 else ():  # so narrow a tile would wait for memory
+                x.prefetch(t, d)
+            weights = [w.read(c, d) for c in range(classes)]
+            for t, totals in zip(places, sums, strict=True):
+                inputs = x.read(t, d)
+                for c, total in enumerate(totals):
+                    code.store(code.add_product(code.load(total), weights[c], inputs), total)
+        for t, totals in zip(places, sums, strict=True):
+            for c, total in enumerate(totals):
+                out[c, t] = code.fold(code.load(total), code.fadd)
 
 
 @inner
-def _predict(w: Pair, head: int, batch: Batch, rows: np.ndarray, out: np.ndarray) -> None:
-    """Write the logits of two classes of one cell, four rows to a pass over the weights."""
-    (x, y), (u, v), end = _inputs(batch, head), w, len(rows) - 1
-    for i in range(0, len(rows), 4):
-        p, q, r, s = rows[i], rows[min(i + 1, end)], rows[min(i + 2, end)], rows[min(i + 3, end)]
-        up = uq = ur = us = vp = vq = vr = vs = np.float32(0)
-        for d in range(len(u)):
-            up, uq, ur, us = up + u[d] * x[p, d], uq + u[d] * x[q, d], ur + u[d] * x[r, d], us + u[d] * x[s, d]
-            vp, vq, vr, vs = vp + v[d] * y[p, d], vq + v[d] * y[q, d], vr + v[d] * y[r, d], vs + v[d] * y[s, d]
-        for t, a, b in ((p, up, vp), (q, uq, vq), (r, ur, vr), (s, us, vs)):
-            out[head, t] = a + batch.base[t, head]
-            if head + 1 < len(out):
-                out[head + 1, t] = b + batch.base[t, head + 1]
+def _groups(classes: int, most: int) -> int:
+    return -(-classes // most)
+
+
+@inner
+def _predict(w: np.ndarray, batch: Batch, rows: np.ndarray, out: np.ndarray) -> None:
+    """Write the logits of one cell."""
+    tiles = _groups(len(w), _TILE[0] if len(batch.inputs) == 1 else 1)
+    for some in range(0, tiles, _TILE[1]):  # few enough for their weights to stay in cache
+        for i in range(0, len(rows), _TILE[1]):
+            for tile in range(some, min(some + _TILE[1], tiles)):
+                first, stop = len(w) * tile // tiles, len(w) * (tile + 1) // tiles
+                _dots((w[first:stop], batch.inputs[first % len(batch.inputs)], rows[i:], out[first:stop]))
+    for t in rows:
+        for c in range(len(w)):
+            out[c, t] += batch.base[t, c]
 
 
 @kernel
-def _group(regions: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+def _sort(regions: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
     """A stable counting sort: region r has the rows `order[bounds[r]:bounds[r + 1]]`."""
     bounds = np.zeros(count + 2, np.int64)
     for region in regions:
@@ -136,26 +205,27 @@ def visit(
     out: np.ndarray,  # [neurons, classes, samples]
 ) -> None:
     """Take the batch through the neurons from `first` to `stop`."""
-    classes = out.shape[1]
-    scratch, unused = np.zeros((2, len(rule.start)), np.float32), np.empty((classes, len(past.heads)), np.float32)
+    classes, groups = out.shape[1], _groups(out.shape[1], _GROUP)
+    scratch, values = np.empty((classes, 1, len(rule.start)), np.float32), np.empty(_GROUP + 1, np.float32)
+    unused = np.empty((classes, len(past.heads)), np.float32)
     for neuron in range(first, stop):
-        order, bounds = _group(batch.regions[neuron], slots.shape[1])
-        past_order, past_bounds = _group(past.regions[neuron], slots.shape[1])
+        order, bounds = _sort(batch.regions[neuron], slots.shape[1])
+        past_order, past_bounds = _sort(past.regions[neuron], slots.shape[1])
         for region, slot in enumerate(slots[neuron]):
             if bounds[region] == bounds[region + 1]:
                 continue
             rows = order[bounds[region] : bounds[region + 1]]
             history = past_order[past_bounds[region] : past_bounds[region + 1]]
             afresh = batch.regions[neuron, rows[0]] < 0
-            for head in range(0, classes, 2):
-                w = scratch[0], scratch[1]
-                if slot >= 0 and (learn or not afresh):
-                    w = weights[head, slot], weights[head + 1, slot] if head + 1 < classes else scratch[1]
+            cell = weights[:classes, slot] if slot >= 0 and (learn or not afresh) else scratch[:, 0]
+            for group in range(groups):
+                head = classes * group // groups
+                w = cell[head : classes * (group + 1) // groups]
                 if afresh or not stored[neuron, region]:
                     _reset(w, rule)
                     if len(history) and not afresh:
-                        _learn(w, head, rule, past, neuron, history, unused)
+                        _learn(w, head, rule, past, neuron, history, values, unused)
                 if learn:
-                    _learn(w, head, rule, batch, neuron, rows, out[neuron])
-                else:
-                    _predict(w, head, batch, rows, out[neuron])
+                    _learn(w, head, rule, batch, neuron, rows, values, out[neuron])
+            if not learn:
+                _predict(cell, batch, rows, out[neuron])

@@ -1,30 +1,33 @@
-"""Products with random prototypes in 8-bit integers, on processors with AVX2.
+"""Products of samples and prototypes in 8-bit integers, on processors with AVX2.
 
-They are about twice as quick as float32 and good to a few percent, which is enough to shortlist
+They are about three times as quick as float32 and good to a few percent, which is enough to shortlist
 regions: `nearest` settles whatever lies within the stated slack, so no region changes.
+
+One instruction multiplies four unsigned bytes of a sample by four signed bytes of each of eight
+prototypes, and adds the products in pairs. The two pairs of a quad go to two 16-bit sums, which are
+widened after each segment of features.
 """
 
 import functools
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from llvmlite import binding, ir
-from numba import types
-from numba.core import cgutils
-from numba.extending import intrinsic
+from llvmlite import binding
 
 from glnpipe.compute import aligned, inner, kernel
+from glnpipe.simd import FLOATS, INDEX, LANES, Array, Code, generated, integers
 
-_BYTES = 32  # in a vector register: 16 lanes of 16 bits, each of which sums two products at a time
-_TILE = 3
+_SEGMENT = 128  # features
+_ROWS, _PANEL = 5, 2 * LANES  # samples and prototypes to a tile
 _DEVIATIONS = 5.5  # of the coarsest prototype's rounding error; a wrong region has odds of about 1e-10
 
 
 class Codes(NamedTuple):
-    """Rows as `steps * values`. The first `_BYTES` of a row are not values, but the lanes' starting sums."""
+    """Rows in units of `steps`, four features to an int32, and padded to whole tiles and segments."""
 
-    values: np.ndarray
-    steps: np.ndarray
+    quads: np.ndarray
+    steps: np.ndarray  # for each segment of each row
+    grain: np.ndarray  # for each row: the step that its error goes with
 
 
 @functools.cache
@@ -33,118 +36,107 @@ def _has_avx2() -> bool:
 
 
 def pays(samples: int, features: int, prototypes: int) -> bool:
-    return samples >= 32 and prototypes >= 256 and features >= 256 and _has_avx2()
-
-
-def _room(rows: np.ndarray, dtype: type) -> Codes:
-    shape = -(-len(rows) // _TILE) * _TILE, -(-rows.shape[1] // _BYTES) * _BYTES + _BYTES
-    return Codes(aligned(*shape, dtype=dtype), np.zeros(len(rows), np.float32))
+    return samples >= 64 and prototypes >= 128 and features >= 256 and _has_avx2()
 
 
 @kernel
-def _round(row: np.ndarray, step: float, offset: int, out: np.ndarray) -> None:
-    inverse = np.float32(1 / step)
-    for d in range(len(row)):
-        out[d] = np.int32(np.rint(row[d] * inverse)) + offset
+def _round(rows: np.ndarray, dither: np.ndarray, offset: int, out: np.ndarray, steps: np.ndarray) -> None:
+    """Round each segment in the finest steps with which nothing can overflow.
+
+    A pair's sizes add up to at most 128, so its product with bytes fits in 16 bits. The values that
+    share a sum have a length of at most 181, so that sum does too (Cauchy-Schwarz).
+    """
+    padded = np.zeros(dither.size, np.float32)
+    row = padded.reshape(dither.shape)
+    for i in range(len(rows)):
+        for d in range(rows.shape[1]):
+            padded[d] = rows[i, d]
+        for s in range(len(row)):
+            low = high = pair = np.float32(0)
+            for q in range(0, _SEGMENT, 4):
+                a, b, c, e = abs(row[s, q]), abs(row[s, q + 1]), abs(row[s, q + 2]), abs(row[s, q + 3])
+                low, high, pair = low + a * a + b * b, high + c * c + e * e, max(pair, a + b, c + e)
+            steps[i, s] = max(pair / 126, np.sqrt(max(low, high)) / 173, 1e-15)  # rounding may add 2, and 8
+            inverse = np.float32(1) / steps[i, s]
+            for d in range(_SEGMENT):
+                out[i, s, d] = np.int32(np.floor(row[s, d] * inverse + dither[s, d])) + offset
 
 
-@kernel
-def _encode_prototypes(prototypes: np.ndarray, spread: float, codes: Codes) -> None:
-    for i in range(len(prototypes)):
-        peak = np.float32(0)
-        for d in range(prototypes.shape[1]):
-            peak = max(peak, abs(prototypes[i, d]))
-        codes.steps[i] = max(peak / 63, spread / 18)  # 2 * 63 * 255 fits in 16 bits
-        _round(prototypes[i], codes.steps[i], 0, codes.values[i, _BYTES:])
+@functools.cache
+def _dither(segments: int, seed: int | None) -> np.ndarray:
+    noise = np.random.default_rng(seed or 0).random((segments, _SEGMENT), np.float32)
+    return np.full_like(noise, 0.5) if seed is None else noise
 
 
-def encode_prototypes(prototypes: np.ndarray, spread: float) -> Codes:
-    """For rows drawn from N(0, spread^2 I). Their codes have a deviation of at most 18."""
-    codes = _room(prototypes, np.int8)
-    _encode_prototypes(prototypes, spread, codes)
-    by_place = codes.values[:, _BYTES:].reshape(len(codes.values), -1, _BYTES).sum(1, dtype=np.int16)
-    codes.values[:, :_BYTES].view(np.int16)[:] = -128 * (by_place[:, ::2] + by_place[:, 1::2])  # undoes z's offset
-    return codes
+def _encode(rows: np.ndarray, tile: int, offset: int, dithered: bool) -> Codes:
+    """Quads [tiles, rows in each, segments, quads in each], and steps [tiles, rows in each, segments]."""
+    shape = -(-len(rows) // tile) * tile, -(-rows.shape[1] // _SEGMENT)
+    values, steps = np.zeros((*shape, _SEGMENT), np.int8), np.zeros(shape, np.float32)
+    _round(rows, _dither(shape[1], offset if dithered else None), offset, values, steps)
+    grain = steps.max(1) if dithered else np.sqrt(np.square(steps).mean(1))
+    steps = steps.reshape(-1, tile, shape[1])
+    return Codes(values.view(np.int32).reshape(*steps.shape, -1), steps, grain[: len(rows)])
 
 
-@kernel
-def _encode_samples(z: np.ndarray, codes: Codes) -> None:
-    squares, peaks = np.empty(_BYTES), np.empty(_BYTES, np.float32)
-    for i in range(len(z)):
-        row = z[i]
-        squares[:], peaks[:] = 0, 0
-        for start in range(0, len(row), _BYTES):
-            for place in range(min(_BYTES, len(row) - start)):
-                size = abs(row[np.uint64(start + place)])
-                squares[place] += size * size
-                peaks[place] = size if size > peaks[place] else peaks[place]
-        # A lane's sum may wrap on the way, but must end within 16 bits: leave it 8 deviations of room.
-        lane = np.sqrt((squares[::2] + squares[1::2]).max())
-        codes.steps[i] = max(peaks.max() / 127, lane * 18 * 8 / 32767, 1e-30)
-        _round(row, codes.steps[i], 128, codes.values[i, _BYTES:])
+def encode_samples(z: np.ndarray, dithered: bool) -> Codes:
+    return _encode(z, _ROWS, 128, dithered)
 
 
-def encode_samples(z: np.ndarray) -> Codes:
-    codes = _room(z, np.uint8)
-    _encode_samples(z, codes)
-    return codes
+def encode_prototypes(prototypes: np.ndarray, dithered: bool) -> Codes:
+    """The prototypes of a tile go last. Each segment begins with sums that undo the 128 added to samples."""
+    plain, steps, grain = _encode(prototypes, _PANEL, 0, dithered)
+    quads = aligned(len(plain), plain.shape[2], 1 + plain.shape[3], _PANEL, dtype=np.int32)
+    quads[:, :, 1:] = plain.transpose(0, 2, 3, 1)
+    sums = quads[:, :, 1:].view(np.int8).sum(2, dtype=np.int16)
+    quads[:, :, 0] = (-128 * (sums[..., ::2] + sums[..., 1::2])).view(np.int32)
+    return Codes(quads, steps.transpose(0, 2, 1).copy(), grain)
 
 
-@intrinsic
-def _tile(_: Any, samples: Any, prototypes: Any) -> Any:
-    """The products of each row in one tuple with each in another, summed in registers."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        octets, lanes, wide = (ir.VectorType(ir.IntType(bits), n) for bits, n in ((8, 32), (16, 16), (32, 16)))
-        left, right = (
-            [context.make_array(kind.dtype)(context, builder, row) for row in cgutils.unpack_tuple(builder, rows)]
-            for kind, rows in zip(signature.args, arguments, strict=True)
-        )
-
-        def load(row: Any, index: Any, kind: Any) -> Any:
-            return builder.load(builder.gep(builder.bitcast(row.data, kind.as_pointer()), [index]), align=1)
-
-        def call(name: str, result: Any, *operands: Any) -> Any:
-            kind = ir.FunctionType(result, [operand.type for operand in operands])
-            return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), operands)
-
-        size = left[0].nitems
-        pairs = [(a, b, cgutils.alloca_once_value(builder, load(b, size.type(0), lanes))) for a in left for b in right]
-        with cgutils.for_range(builder, builder.udiv(size, size.type(_BYTES)), start=size.type(1)) as loop:
-            for a, b, total in pairs:
-                operands = load(a, loop.index, octets), load(b, loop.index, octets)
-                step = call("llvm.x86.avx2.pmadd.ub.sw", lanes, *operands)
-                builder.store(builder.add(builder.load(total), step), total)
-        totals = [builder.sext(builder.load(total), wide) for _, _, total in pairs]
-        sums = [call("llvm.vector.reduce.add.v16i32", wide.element, total) for total in totals]
-        return context.make_tuple(builder, signature.return_type, sums)
-
-    return types.UniTuple(types.int32, samples.count * prototypes.count)(samples, prototypes), generate
+@generated
+def _tile(code: Code, samples: Array, panel: Array, steps: Array, panel_steps: Array, out: Array) -> None:
+    octets, shorts, ints = integers(8), integers(16), integers(32)
+    places = [(t, p) for t in range(_ROWS) for p in range(0, _PANEL, LANES)]
+    totals = [code.variable(FLOATS(None)) for _ in places]
+    for segment in code.loop(panel.shape[0]):
+        sums = [code.variable(panel.read(segment, 0, p, kind=shorts)) for _, p in places]
+        for quad in code.loop(samples.shape[2]):
+            for (t, p), total in zip(places, sums, strict=True):
+                sample = code.bitcast(code.spread(samples[t, segment, quad]), octets)
+                prototypes = panel.read(segment, code.add(quad, INDEX(1)), p, kind=octets)
+                pairs = code.apply("x86.avx2.pmadd.ub.sw", sample, prototypes, result=shorts)
+                code.store(code.add(code.load(total), pairs), total)
+        for (t, p), total, part in zip(places, totals, sums, strict=True):
+            widened = code.sitofp(code.apply("x86.avx2.pmadd.wd", code.load(part), shorts(1), result=ints), FLOATS)
+            unit = code.fmul(code.spread(steps[t, segment]), panel_steps.read(segment, p))
+            code.store(code.add_product(code.load(total), widened, unit), total)
+    for place, total in zip(places, totals, strict=True):
+        out[place] = code.load(total)
 
 
 @inner
 def _multiply(samples: Codes, prototypes: Codes, out: np.ndarray) -> None:
-    a, b = samples.values, prototypes.values
-    block = _TILE * max(2**18 // (_TILE * b.shape[1]), 1)  # prototypes that stay in the second-level cache
-    for first in range(0, len(b), block):
-        for i in range(0, len(a), _TILE):
-            for j in range(first, min(first + block, len(b)), _TILE):
-                sums = _tile((a[i], a[i + 1], a[i + 2]), (b[j], b[j + 1], b[j + 2]))  # type: ignore
-                for u in range(_TILE):
-                    for v in range(_TILE):
-                        if i + u < out.shape[0] and j + v < out.shape[1]:
-                            out[i + u, j + v] = (
-                                np.float32(sums[_TILE * u + v]) * samples.steps[i + u] * prototypes.steps[j + v]
-                            )
+    panels = prototypes.quads
+    block = max(2**16 // panels[0].size, 1)  # panels that stay in the second-level cache
+    for first in range(0, len(panels), block):
+        for i in range(len(samples.quads)):
+            for j in range(first, min(first + block, len(panels))):
+                _tile(
+                    (samples.quads[i], panels[j], samples.steps[i], prototypes.steps[j], out[i * _ROWS :, j * _PANEL :])
+                )
 
 
 def products(samples: Codes, prototypes: Codes) -> np.ndarray:
-    """[samples, prototypes], approximately."""
-    out = np.empty((len(samples.steps), len(prototypes.steps)), np.float32)
+    """[samples, prototypes], approximately, and padded."""
+    out = np.empty((len(samples.quads) * _ROWS, len(prototypes.quads) * _PANEL), np.float32)
     _multiply(samples, prototypes, out)
     return out
 
 
-def slack(samples: Codes, length: np.ndarray, prototypes: Codes, longest: float) -> np.ndarray:
-    """How far off the difference of two products may be. A rounding is uniform, with variance step^2 / 12."""
-    return _DEVIATIONS * np.sqrt(2 / 12) * np.hypot(samples.steps * longest, prototypes.steps.max() * length)
+def slack(samples: Codes, length: np.ndarray, prototypes: Codes, longest: float, dithered: bool) -> np.ndarray:
+    """How far off the difference of two products may be.
+
+    With random prototypes, roundings are independent and uniform. Prototypes from the stream may round
+    as the samples do, so both are dithered, and Hoeffding's bound takes the variance's place.
+    """
+    deviation = np.hypot(samples.grain * longest, prototypes.grain.max() * length)
+    return _DEVIATIONS * deviation * (1 if dithered else np.sqrt(2 / 12))

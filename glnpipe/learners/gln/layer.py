@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from glnpipe.compute import aligned, in_parallel
+from glnpipe.compute import aligned, in_parallel, kernel
 from glnpipe.learners.base import Part
 from glnpipe.learners.gln import cells
-from glnpipe.learners.gln.cells import Batch, Rule
+from glnpipe.learners.gln.cells import LOGIT_LIMIT, Batch, Rule
 
 _DENSE_LIMIT = 2**27  # bytes per class, above which rarely visited cells may be rebuilt and not stored
 _RARE = 128  # visits
@@ -13,16 +13,23 @@ _RARE = 128  # visits
 
 def padded(inputs: int) -> int:
     """The width of a row of inputs: room for the constant 1 and a zero, in whole cache lines."""
-    return (inputs + 17) // 16 * 16
+    return -(-(inputs + 2) // cells.LINE) * cells.LINE
 
 
 def as_inputs(values: np.ndarray) -> np.ndarray:
     """Clip [sources, samples, n] values, and append the constant."""
-    n = values.shape[2]
-    inputs = aligned(*values.shape[:2], padded(n))
-    np.clip(values, -cells.LOGIT_LIMIT, cells.LOGIT_LIMIT, out=inputs[..., :n])
-    inputs[..., n] = 1
+    inputs = aligned(*values.shape[:2], padded(values.shape[2]))
+    in_parallel(lambda rows: _clip(values, inputs, rows.start, rows.stop), values.shape[1], cost=8 * values.size)
     return inputs
+
+
+@kernel
+def _clip(values: np.ndarray, inputs: np.ndarray, first: int, stop: int) -> None:
+    for source in range(len(values)):
+        for t in range(first, stop):
+            for d in range(values.shape[2]):
+                inputs[source, t, d] = min(max(values[source, t, d], -LOGIT_LIMIT), LOGIT_LIMIT)
+            inputs[source, t, values.shape[2]] = 1
 
 
 def _rare(inputs: int, count: int, rebuild: bool) -> int:
@@ -42,7 +49,7 @@ class Layer(Part):
     ) -> None:
         self._start = np.zeros(padded(inputs), np.float32)
         self._start[:inputs] = average / inputs
-        self._rule = Rule(self._start, float(saturation), float(decay))
+        self._rule = Rule(self._start, np.float32(saturation), np.float32(decay))
         self.rare = _rare(inputs, neurons * regions, rebuild)
         self.visits = np.zeros((neurons, regions), np.int64)
         self.slots = np.full((neurons, regions), -1, np.int64)
@@ -73,7 +80,7 @@ class Layer(Part):
         def work(part: slice) -> None:
             cells.visit(self._room, self.slots, stored, self._rule, past, batch, learn, part.start, part.stop, out)
 
-        in_parallel(work, neurons, cost=out.size * len(self._start) * 8, most=8 if samples > 64 else None)
+        in_parallel(work, neurons, cost=out.size * len(self._start) * 8, most=2 if samples > 64 else None)
         if learn and self.rare:
             self.past_inputs = np.concatenate([self.past_inputs, batch.inputs], axis=1)
             self.past_heads = np.r_[self.past_heads, batch.heads]

@@ -46,17 +46,25 @@ def _nearest(products: np.ndarray, z: np.ndarray, prototypes: np.ndarray, offset
 
 @kernel
 def assign(
-    products: np.ndarray,  # [samples, neurons, regions]
-    z: np.ndarray,  # [samples, features]
+    products: np.ndarray,  # [samples, neurons * regions], or larger
     slack: np.ndarray,  # [samples]: how far off the difference of two products may be
+    z: np.ndarray,  # [samples, features]
     prototypes: np.ndarray,  # [neurons, regions, features]
     offsets: np.ndarray,  # [neurons, regions]
-    out: np.ndarray,  # [neurons, samples]
+    out: np.ndarray,  # [samples, neurons]
 ) -> None:
-    for first in range(0, len(offsets), 8):  # a few neurons' prototypes stay in cache while the samples pass
+    for j in range(len(offsets)):
         for t in range(len(z)):
-            for j in range(first, min(first + 8, len(offsets))):
-                out[j, t] = _nearest(products[t, j], z[t], prototypes[j], offsets[j], slack[t])
+            out[t, j] = _nearest(products[t, j * offsets.shape[1] :], z[t], prototypes[j], offsets[j], slack[t])
+
+
+@kernel
+def claim(regions: np.ndarray, fresh: np.ndarray) -> None:
+    """Mark the first sample that falls to each `fresh` prototype, which then is fresh no more."""
+    for j in range(len(regions)):
+        for t, region in enumerate(regions[j]):
+            if fresh[j, region]:
+                regions[j, t], fresh[j, region] = ~region, False
 
 
 def rounding(length: np.ndarray, longest: float) -> np.ndarray:
@@ -78,33 +86,34 @@ def _adopt(
 @kernel
 def assign_sampling(
     products: np.ndarray,
-    z: np.ndarray,
     slack: np.ndarray,
+    z: np.ndarray,
     prototypes: np.ndarray,
     offsets: np.ndarray,
-    out: np.ndarray,
+    out: np.ndarray,  # [neurons, samples]
     fresh: np.ndarray,  # [neurons, regions]: no sample has yet fallen to this prototype
     takes: np.ndarray,  # [neurons, samples]: the region whose prototype the sample becomes, or -1
 ) -> None:
     """As `assign`, while prototypes are being replaced."""
     for j in range(len(offsets)):
+        own = products[:, j * offsets.shape[1] :]
         for t in range(len(z)):
-            region = _nearest(products[t, j], z[t], prototypes[j], offsets[j], slack[t])
+            region = _nearest(own[t], z[t], prototypes[j], offsets[j], slack[t])
             out[j, t] = ~region if fresh[j, region] else region
             fresh[j, region] = False
             if takes[j, t] >= 0:
-                _adopt(t, takes[j, t], products[:, j], z, prototypes[j], offsets[j])
+                _adopt(t, takes[j, t], own, z, prototypes[j], offsets[j])
                 fresh[j, takes[j, t]] = True
 
 
 @kernel
 def assign_growing(
     products: np.ndarray,
-    z: np.ndarray,
     slack: np.ndarray,
+    z: np.ndarray,
     prototypes: np.ndarray,
     offsets: np.ndarray,
-    out: np.ndarray,
+    out: np.ndarray,  # [neurons, samples]
     idle: np.ndarray,  # [neurons, regions]: samples since the prototype was last the nearest
     allowed: np.ndarray,  # [neurons, samples]: the random mask
     thresholds: np.ndarray,  # [samples]
@@ -112,13 +121,14 @@ def assign_growing(
 ) -> None:
     """As `assign`, while far samples become prototypes and idle prototypes are dropped."""
     for j in range(len(offsets)):
+        own = products[:, j * offsets.shape[1] :]
         for t in range(len(z)):
-            out[j, t] = region = _nearest(products[t, j], z[t], prototypes[j], offsets[j], slack[t])
+            out[j, t] = region = _nearest(own[t], z[t], prototypes[j], offsets[j], slack[t])
             free = offsets[j].argmin()
             if offsets[j, free] == -np.inf and (allowed[j, t] or offsets[j, region] == -np.inf):
                 score = dot(prototypes[j, region], z[t]) + offsets[j, region]
                 if dot(z[t], z[t]) - 2 * score > thresholds[t] ** 2:
-                    _adopt(t, free, products[:, j], z, prototypes[j], offsets[j])
+                    _adopt(t, free, own, z, prototypes[j], offsets[j])
                     out[j, t], region = ~free, free
             for r in range(offsets.shape[1]):
                 idle[j, r] = 0 if r == region else idle[j, r] + 1
