@@ -1,7 +1,9 @@
 """The command line. Each command imports what it needs, so that help and errors come at once."""
 
 import argparse
+import atexit
 import errno
+import gc
 import os
 import signal
 import sys
@@ -118,6 +120,9 @@ def _dispatch(argv: list[str]) -> None:
 
 
 def main() -> None:
+    gc.set_threshold(100_000)  # imports make many objects and little garbage
+    atexit.register(gc.freeze)  # nor need they be searched on the way out
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "22")  # or its idle threads spin for 0.1 s, in the way of ours
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         _dispatch(sys.argv[1:])

@@ -38,7 +38,7 @@ def _blas() -> ThreadpoolController:
     return ThreadpoolController().select(user_api="blas")
 
 
-def in_parallel(work: Callable[[slice], None], items: int, cost: int, most: int | None = None) -> None:
+def in_parallel(work: Callable[[slice], object], items: int, cost: int, most: int | None = None) -> None:
     """Call `work` on slices of at most `most` items that cover `range(items)`.
 
     `cost` is the number of multiplications in all. There are as many threads as BLAS may use, so
@@ -55,6 +55,13 @@ def in_parallel(work: Callable[[slice], None], items: int, cost: int, most: int 
         return
     with _blas().limit(limits=1), ThreadPoolExecutor(threads) as pool:
         list(pool.map(work, parts))
+
+
+def gather(x: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """`x[rows]`, on all threads."""
+    out = np.empty((len(rows), x.shape[1]), x.dtype)
+    in_parallel(lambda part: x.take(rows[part], 0, out[part], "clip"), len(rows), cost=8 * out.size)
+    return out
 
 
 @functools.cache

@@ -14,6 +14,7 @@ import numpy as np
 import psutil
 
 from glnpipe import metrics, models, scenarios
+from glnpipe.compute import gather
 from glnpipe.config import Config
 from glnpipe.data.features import Features
 from glnpipe.data.splits import split
@@ -124,7 +125,7 @@ class Experiment:
     def _batches(self, block: Block) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         size = _BATCH // self.features.width
         for start in range(0, len(block.rows), size):
-            x = self.features.x[block.rows[start : start + size]]
+            x = gather(self.features.x, block.rows[start : start + size])
             yield (x if block.columns is None else x.take(block.columns, axis=1), block.targets[start : start + size])
 
     def _score(self, tests: list[Block]) -> tuple[list[float | None], list[list[int]]]:

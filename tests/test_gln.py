@@ -5,7 +5,7 @@ from conftest import blobs, learner
 from threadpoolctl import threadpool_limits
 
 from glnpipe import compute
-from glnpipe.learners.gln import blocks, cells, coarse, gating, layer, nearest
+from glnpipe.learners.gln import blocks, cells, coarse, gating, layer, nearest, recall
 
 GATINGS = {
     "halfspace": ["gating.hyperplanes=3"],
@@ -247,6 +247,26 @@ def test_regions_are_the_same_in_every_arithmetic(kind, monkeypatch):
         ours.learn(x, y)
         logits.append(ours.logits(x))
     np.testing.assert_array_equal(logits[1:], logits[:1] * 2)
+
+
+@pytest.mark.parametrize("kind", ["gating.prototypes=50", "gating=halfspace gating.hyperplanes=10"])
+def test_recalled_products_give_the_regions_of_new_ones(kind, monkeypatch):
+    rng, compare, compared = np.random.default_rng(0), blocks.Block.compare, []
+    x, y = rng.gamma(0.5, 0.2, (1500, 520)).astype(np.float32), np.arange(1500) % 3
+    x[700:1200] *= rng.uniform(0.7, 1.6, 520).astype(np.float32)  # moves the scaler a little
+    x[1200:] *= rng.uniform(0, 30, 520).astype(np.float32)  # and a lot
+    monkeypatch.setattr(blocks.Block, "compare", lambda block, z: compared.append(len(z)) or compare(block, z))
+    ours, test, rows = learner("learner=gln_thesis", "model.layers=[50,1]", *kind.split()), x[:512], []
+    for phase in (slice(700), slice(700, 1200), slice(1200, None)):
+        ours.learn(x[phase], y[phase])
+        compared.clear()
+        logits = ours.logits(test)
+        rows.append(sum(compared) - len(test))  # less the output neuron's
+        gating.shared_regions.clear()
+        with monkeypatch.context() as patch:
+            patch.setattr(recall, "pays", lambda *_: False)
+            np.testing.assert_array_equal(logits, ours.logits(test))
+    assert rows == [512, 2, 512]
 
 
 @pytest.mark.parametrize("classes", [1, 2, 5, 6, 14])

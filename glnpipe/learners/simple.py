@@ -94,5 +94,5 @@ class StreamingLDA(Learner):
     def predict(self, x: np.ndarray) -> np.ndarray:
         if not self._solved:
             self._solved = copy.copy(self.discriminant)
-            self._solved.refresh(invert=True)
+            self._solved.refresh(afresh=True)
         return self.heads.best(self._solved.scores(x))

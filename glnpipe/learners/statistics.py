@@ -106,7 +106,7 @@ class Discriminant(ClassMeans):
     """Streaming linear discriminant analysis, with equal priors.
 
     Solving is dear, so it happens on a schedule that depends on sample counts alone. The covariance is
-    inverted as the stream doubles, and then once in `period` samples. The weights also follow the
+    factorised as the stream doubles, and then once in `period` samples. The weights also follow the
     means in between, and closely while a class is new.
     """
 
@@ -115,7 +115,7 @@ class Discriminant(ClassMeans):
         self.shrinkage = shrinkage
         self.period = max(2 * features, 32)
         self.scatter = np.zeros((features, features), np.float32, order="F")  # upper triangle
-        self.precision = np.eye(features, dtype=np.float32)  # in `units`
+        self.factor = np.eye(features, dtype=np.float32, order="F")  # Cholesky's, of the covariance in `units`
         self.units = np.ones(features)
         self.centre = np.zeros(features, np.float32)
         self.weights = np.zeros((0, features), np.float32)
@@ -136,43 +136,41 @@ class Discriminant(ClassMeans):
     def due(self, heads: np.ndarray) -> np.ndarray:
         """Whether `refresh` is to be called after each of these upcoming samples."""
         seen = self.counts.sum() + np.arange(1, len(heads) + 1)
-        return _power_of_two(self.upcoming(heads)) | self._inverts(seen) | (seen % (self.period // 8) == 0)
+        return _power_of_two(self.upcoming(heads)) | self._factors(seen) | (seen % (self.period // 8) == 0)
 
-    def _inverts(self, seen: np.ndarray) -> np.ndarray:
+    def _factors(self, seen: np.ndarray) -> np.ndarray:
         early = _power_of_two(seen) & (seen >= self.period // 64) & (seen < self.period)
         return early | (seen % self.period == 0)
 
-    def refresh(self, units: np.ndarray | float = 1.0, invert: bool = False) -> None:
+    def refresh(self, units: np.ndarray | float = 1.0, afresh: bool = False) -> None:
         """Solve for the weights, shrinking the covariance towards a sphere in the given `units`."""
+        from scipy.linalg import cho_solve
+
         seen = self.counts.sum()
-        if invert or self._inverts(seen):
+        if afresh or self._factors(seen):
             self.units = np.ones_like(self.units) * units
-            self._invert(seen)
+            self._factorise(seen)
         self.centre = self.means.mean(0).astype(np.float32)
         means = ((self.means - self.centre) / self.units).astype(np.float32)
-        weights = _products(means, self.precision)
-        self.weights = (weights / self.units).astype(np.float32)
+        weights = cho_solve((self.factor, False), means.T, check_finite=False).T
+        self.weights = (weights / self.units).astype(np.float32, "C")
         self.biases = (weights * means).sum(1) / -2
 
-    def _invert(self, seen: int) -> None:
-        from scipy.linalg import inv
+    def _factorise(self, seen: int) -> None:
+        from scipy.linalg import cholesky
 
         scale = (1 / self.units).astype(np.float32)
-        covariance = self.scatter * scale * (scale[:, None] * np.float32((1 - self.shrinkage) / seen))
+        covariance = self.scatter * scale
+        covariance *= scale[:, None] * np.float32((1 - self.shrinkage) / seen)
         variance = (self.scatter.diagonal() * scale**2).mean() / seen or 1.0
         covariance[np.diag_indices_from(covariance)] += self.shrinkage * variance
-        self.precision = np.ascontiguousarray(inv(covariance, overwrite_a=True, check_finite=False, assume_a="pos"))
+        self.factor = cholesky(covariance, overwrite_a=True, check_finite=False)
 
     def scores(self, x: np.ndarray) -> np.ndarray:
         """Log-likelihoods up to a constant: [samples, classes at the last refresh]."""
-        return _products(x - self.centre, self.weights) + self.biases
+        from scipy.linalg.blas import sgemm  # not NumPy's BLAS, which would wait for this one's idle threads
 
-
-def _products(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    """`a @ b.T` in SciPy's BLAS. Taking turns with NumPy's would leave each waiting for the other's idle threads."""
-    from scipy.linalg.blas import sgemm
-
-    return sgemm(1.0, b.T, a.T, trans_a=True).T
+        return sgemm(1.0, self.weights.T, (x - self.centre).T, trans_a=True).T + self.biases
 
 
 def _power_of_two(n: np.ndarray) -> np.ndarray:

@@ -21,24 +21,30 @@ class AdaptiveGating(Gating):
         self.offsets = np.full((neurons, self.regions), -np.inf)
         self.fresh = np.zeros((neurons, self.regions), bool)
 
-    def _block(self, part: slice = slice(None)) -> Block:
+    def _block(self, part: slice) -> Block:
         offsets = self.offsets[part]
         longest = np.sqrt(-2 * offsets.min(initial=0, where=offsets > -np.inf))
         return Block(self.prototypes[part], offsets, longest, self._device, from_stream=True)
 
-    def locate(self, z: np.ndarray) -> np.ndarray:
-        regions = self._block().locate(z)
+    def _regions(self, z: np.ndarray) -> np.ndarray:
+        if not self._kept:
+            self._kept[0] = self._block(slice(None))
+        return self._kept[0].locate(z)
+
+    def locate(self, z: np.ndarray, name: int | None = None) -> np.ndarray:
+        regions = self._regions(z)
         return np.where(np.take_along_axis(self.fresh, regions, 1), ~regions, regions)
 
     def _follow(self, z: np.ndarray) -> np.ndarray:
         """As `learn`, for samples that replace no prototype."""
-        regions = self._block().locate(z)
+        regions = self._regions(z)
         nearest.claim(regions, self.fresh)
         return regions
 
     def _adapt(self, z: np.ndarray, assign: Any, by_neuron: tuple[np.ndarray, ...], *common: Any) -> np.ndarray:
         """Run one of the kernels in `nearest` that replace prototypes."""
         out = np.empty((self._neurons, len(z)), np.int16)
+        self._kept.clear()
 
         def work(part: slice) -> None:
             block, own = self._block(part), [array[part] for array in by_neuron]
@@ -122,6 +128,7 @@ class Gaussian(AdaptiveGating):
                 self.prototypes[share] = rng.normal(mean, deviation, (share.sum(), self._features))
                 self.offsets[share] = np.square(self.prototypes[share], dtype=np.float64).sum(1) / -2
                 self.fresh |= share
+                self._kept.clear()
         return np.concatenate(pieces, axis=1)
 
 

@@ -1,5 +1,6 @@
 """Comparing samples with prototypes, in the quickest arithmetic at hand."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -7,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from glnpipe.compute import in_parallel, resolve_device
-from glnpipe.learners.gln import coarse, nearest
+from glnpipe.learners.gln import coarse, nearest, recall
 
-_SCORES = 2**21  # that a thread holds at once
+_PIECE = 256  # samples that a thread takes at once
 
 
 @dataclass
@@ -34,30 +35,35 @@ class Block:
     def _on_gpu(self) -> Any:
         return _upload(self._rows, self.device)
 
-    def __getstate__(self) -> dict[str, Any]:
-        """A pickle opens on a machine without a GPU."""
-        return {name: value for name, value in vars(self).items() if name != "_on_gpu"}
-
     def compare(self, z: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The products [samples, prototypes], perhaps padded, and how far off the difference of two may be."""
         length = nearest.lengths(z)
         rounding = nearest.rounding(length, max(self.longest, length.max()))
         if resolve_device(self.device) != "cpu":
             return (_upload(z, self.device) @ self._on_gpu.T).cpu().numpy(), rounding
-        if not coarse.pays(len(z), z.shape[1], self.offsets.size):
+        if "_codes" not in vars(self) and not coarse.pays(len(z), z.shape[1], self.offsets.size):
             return z @ self._rows.T, rounding
         codes = coarse.encode_samples(z, self.from_stream)
         slack = coarse.slack(codes, length, self._codes, self.longest, self.from_stream)
         return coarse.products(codes, self._codes), slack + rounding
 
-    def locate(self, z: np.ndarray) -> np.ndarray:
-        """The region of each sample: [partitions, samples]."""
+    def locate(self, z: np.ndarray, name: Hashable = None) -> np.ndarray:
+        """The region of each sample: [partitions, samples].
+
+        Give a `name` to a meeting of random prototypes and samples that may happen again.
+        """
         out = np.empty((len(z), len(self.offsets)), np.int16)
 
-        def work(rows: slice) -> None:
-            nearest.assign(*self.compare(z[rows]), z[rows], self.prototypes, self.offsets, out[rows])
+        def work(pieces: slice) -> None:
+            for start in range(pieces.start * _PIECE, pieces.stop * _PIECE, _PIECE):
+                some = z[start : start + _PIECE]
+                if name and recall.pays(len(some), z.shape[1], self.offsets.size):
+                    compared = recall.compare(some, self.compare, self.longest / np.sqrt(z.shape[1]), (name, start))
+                else:
+                    compared = self.compare(some)
+                nearest.assign(*compared, some, self.prototypes, self.offsets, out[start : start + _PIECE])
 
-        in_parallel(work, len(z), z.size * self.offsets.size, most=min(max(_SCORES // self.offsets.size, 128), 1024))
+        in_parallel(work, -(-len(z) // _PIECE), z.size * self.offsets.size, most=1)
         return out.T.copy()
 
 

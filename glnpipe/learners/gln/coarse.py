@@ -15,11 +15,11 @@ import numpy as np
 from llvmlite import binding
 
 from glnpipe.compute import aligned, inner, kernel
+from glnpipe.learners.gln.nearest import DEVIATIONS
 from glnpipe.simd import FLOATS, INDEX, LANES, Array, Code, generated, integers
 
 _SEGMENT = 128  # features
 _ROWS, _PANEL = 5, 2 * LANES  # samples and prototypes to a tile
-_DEVIATIONS = 5.5  # of the coarsest prototype's rounding error; a wrong region has odds of about 1e-10
 
 
 class Codes(NamedTuple):
@@ -135,8 +135,8 @@ def products(samples: Codes, prototypes: Codes) -> np.ndarray:
 def slack(samples: Codes, length: np.ndarray, prototypes: Codes, longest: float, dithered: bool) -> np.ndarray:
     """How far off the difference of two products may be.
 
-    With random prototypes, roundings are independent and uniform. Prototypes from the stream may round
-    as the samples do, so both are dithered, and Hoeffding's bound takes the variance's place.
+    With random prototypes, roundings are independent and uniform, with variance 1/12. Prototypes from the
+    stream may round as the samples do, so both are dithered; the variance is then at most 1/4.
     """
     deviation = np.hypot(samples.grain * longest, prototypes.grain.max() * length)
-    return _DEVIATIONS * deviation * (1 if dithered else np.sqrt(2 / 12))
+    return DEVIATIONS * deviation * np.sqrt(2 / (4 if dithered else 12))

@@ -3,7 +3,7 @@
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 import xxhash
@@ -32,13 +32,20 @@ class Gating(Part, ABC):
 
     def build(self, features: int, neurons: int, seed: tuple[int, int], device: str) -> None:
         self._features, self._neurons, self._seed, self._device = features, neurons, seed, device
+        self._kept: dict[int, Block] = {}  # by their first partition, ready for use
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_kept": {}}  # they may be on a GPU
 
     def memory(self, features: int, neurons: int) -> int:
         return 4 * features * neurons * self.regions
 
     @abstractmethod
-    def locate(self, z: np.ndarray) -> np.ndarray:
-        """The region of each sample in each neuron: int16 [neurons, samples]. Changes nothing."""
+    def locate(self, z: np.ndarray, name: int | None = None) -> np.ndarray:
+        """The region of each sample in each neuron: int16 [neurons, samples]. Changes nothing.
+
+        Samples that may come again, scaled a little differently, save time by having the same `name`.
+        """
 
     def learn(self, z: np.ndarray, heads: np.ndarray) -> np.ndarray:
         """As `locate`, but the partitions may adapt to each sample in turn."""
@@ -50,7 +57,6 @@ class RandomGating(Gating):
 
     def __init__(self, bits: int, options: int, spread: float) -> None:
         self.regions, self._bits, self._options, self._spread = options**bits, bits, options, spread
-        self._kept: dict[int, Block] = {}
 
     @abstractmethod
     def draw(self, index: int) -> tuple[np.ndarray, np.ndarray]:
@@ -60,7 +66,7 @@ class RandomGating(Gating):
         return np.random.default_rng([*self._seed, *divmod(index, self._bits)])
 
     def memory(self, features: int, neurons: int) -> int:
-        return min(4 * features * neurons * self._bits * self._options, _KEEP_LIMIT)
+        return min(5 * features * neurons * self._bits * self._options, _KEEP_LIMIT)
 
     def _blocks(self) -> Iterator[Block]:
         choices, size = self._neurons * self._bits, max(_BLOCK // (self._options * self._features), 1)
@@ -82,14 +88,16 @@ class RandomGating(Gating):
         longest = nearest.lengths(vectors.reshape(-1, self._features)).max()
         return Block(vectors, offsets, longest, self._device, from_stream=False)
 
-    def locate(self, z: np.ndarray) -> np.ndarray:
+    def locate(self, z: np.ndarray, name: int | None = None) -> np.ndarray:
         if self.regions == 1:
             return np.zeros((self._neurons, len(z)), np.int16)
-        key = (type(self), self._bits, self._options, self._spread, self._seed, z.shape, xxhash.xxh3_128_digest(z.data))
+        draws = type(self), self._bits, self._options, self._spread, self._seed
+        key = draws, z.shape, xxhash.xxh3_128_digest(z.data)
         with _sharing:
             regions = shared_regions.get(key, np.empty(0))
         if len(regions) < self._neurons:
-            digits = np.concatenate([block.locate(z) for block in self._blocks()])
+            blocks = enumerate(self._blocks())
+            digits = np.concatenate([block.locate(z, name and (draws, self._neurons, i, name)) for i, block in blocks])
             places = self._options ** np.arange(self._bits)[:, None]
             regions = (digits.reshape(self._neurons, self._bits, -1) * places).sum(1, dtype=np.int16)
             with _sharing:

@@ -9,6 +9,7 @@ import numpy as np
 
 from glnpipe.compute import inner, kernel
 
+DEVIATIONS = 5.5  # of a random error, that a slack allows for; a wrong region has odds of about 1e-10
 _ROUNDING = 1e-5  # of a float32 product, relative to its factors' lengths; generous
 
 

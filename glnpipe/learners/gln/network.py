@@ -90,10 +90,10 @@ class GLN(Learner):
 
     def _chunk(self, classes: int) -> int:
         """Enough samples to give each cell a run of them, and few enough to stay in cache."""
-        return max(min(max(4096, 32 * self._gating.regions), 16384, 2**25 // (max(self._layers) * classes)), 16)
+        return max(min(max(2048, 32 * self._gating.regions), 16384, 2**25 // (max(self._layers) * classes)), 16)
 
     def _chunks(self, samples: int, classes: int) -> Iterator[slice]:
-        size = -(-samples // -(-samples // self._chunk(classes)))
+        size = self._chunk(classes)
         return (slice(start, start + size) for start in range(0, samples, size))
 
     def learn(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
@@ -110,13 +110,14 @@ class GLN(Learner):
         """The last neuron's unclipped logit for each class: [samples, heads]."""
         out = np.empty((len(x), len(self.heads)), np.float32)
         for rows in self._chunks(len(x), len(self.heads)):
-            out[rows] = self._forward(self.inputs.describe(x[rows], len(self.heads)), learn=False)
+            samples = self.inputs.describe(x[rows], len(self.heads))
+            out[rows] = self._forward(samples, learn=False, name=hash(x[rows.start].tobytes()))
         return out
 
     def predict(self, x: np.ndarray) -> np.ndarray:
         return self.heads.best(self.logits(x))
 
-    def _forward(self, samples: Prepared, learn: bool) -> np.ndarray:
+    def _forward(self, samples: Prepared, learn: bool, name: int | None = None) -> np.ndarray:
         """The logits [samples, classes]. No layer depends on a later one, so each takes the whole chunk in turn."""
         values, base = samples.z[None], samples.base
         for index, (gating, layer) in enumerate(zip(self.gatings, self.layers, strict=True)):
@@ -125,7 +126,7 @@ class GLN(Learner):
                 rates = self._upper_lr * samples.weights
             elif learn and self._normalise:
                 rates /= inputs.shape[2] * LOGIT_LIMIT**2 if index else lengths(inputs[0]) ** 2
-            regions = gating.learn(samples.z, samples.heads) if learn else gating.locate(samples.z)
+            regions = gating.learn(samples.z, samples.heads) if learn else gating.locate(samples.z, name)
             values = layer.forward(
                 Batch(inputs, base, samples.heads, samples.known, rates.astype(np.float32), regions), learn
             )
