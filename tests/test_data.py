@@ -171,6 +171,29 @@ def test_an_interrupted_or_damaged_cache_is_made_again(monkeypatch):
     np.testing.assert_array_equal(features("dataset=arrays", "dataset.path=a.npz").x, x)
 
 
+def test_the_cache_drops_what_has_gone_unused_longest(monkeypatch, tmp_path):
+    def encode(seed):
+        np.savez("a.npz", **dict(zip(("x_train", "y_train"), blobs(1000, 250, seed=seed), strict=True)))  # 1 MB
+        data = features("dataset=arrays", "dataset.path=a.npz")
+        assert data.x.shape == (1000, 250)
+        return tmp_path / "features" / data.key
+
+    monkeypatch.setenv("GLNPIPE_CACHE", str(tmp_path))
+    monkeypatch.setenv("GLNPIPE_CACHE_GB", "0.0035")
+    entries = [encode(seed) for seed in range(3)] + [Path(write("features/mine/notes.txt", "")).parent]
+    for days, entry in enumerate(entries):
+        os.utime(entry, (0, 86400 * days))
+    encode(0)
+    encode(3)
+    assert [entry.exists() for entry in entries] == [True, False, True, True]
+    monkeypatch.setenv("GLNPIPE_CACHE_GB", "0")
+    encode(4)
+    assert [entry.exists() for entry in entries] == [True, False, False, True]  # the first was used today
+    monkeypatch.setenv("GLNPIPE_CACHE_GB", "5 GB")
+    with pytest.raises(UserError, match="GLNPIPE_CACHE_GB=5 GB is no number"):
+        encode(5)
+
+
 def test_a_failed_download_names_the_remedy(monkeypatch):
     def offline(*args, **kwargs):
         raise urllib.error.URLError(socket.gaierror("no network"))

@@ -14,6 +14,7 @@ from filelock import FileLock
 from glnpipe.config import Component
 from glnpipe.console import progress
 from glnpipe.data.encoders import Encoder
+from glnpipe.data.eviction import make_room, mark_used
 from glnpipe.data.source import MAX_CLASSES, MAX_FEATURES, MAX_SAMPLES, MAX_VALUE, Label, Samples, Source, check_limit
 from glnpipe.errors import UserError
 from glnpipe.files import atomic, cache_root, digest, file_digest
@@ -65,6 +66,7 @@ class Features:
             y, is_test, x = (np.load(self._directory / f"{name}.npy", mmap_mode="r") for name in ("y", "is_test", "x"))
         except (OSError, ValueError, EOFError):
             return False
+        mark_used(self._directory)
         self.y, self.is_test, self._x = np.array(y), np.array(is_test), np.asarray(x)
         self.classes: list[Label] = about["classes"]
         self.trained_on: str | None = about["trained_on"]
@@ -104,7 +106,8 @@ class Features:
     def _encode(self) -> None:
         shutil.rmtree(self._directory, ignore_errors=True)  # what a killed encoding left
         shape = len(self.y), self.width
-        if (needed := 4 * shape[0] * shape[1]) > shutil.disk_usage(self._directory.parent).free:
+        make_room(self._directory.parent, needed := 4 * shape[0] * shape[1])
+        if needed > shutil.disk_usage(self._directory.parent).free:
             raise UserError(
                 f"The features need {needed / 1e9:.1f} GB in {cache_root()}. Free space, or set GLNPIPE_CACHE."
             )
