@@ -1,11 +1,11 @@
 """The record of a run on disk."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal, Self, get_args
 
 from pydantic import BaseModel, ValidationError, model_validator
 
-from glnpipe.config import flatten
+from glnpipe.config import Objective, flatten
 from glnpipe.console import err
 from glnpipe.errors import UserError
 from glnpipe.files import write_text
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 FILE = "result.json"
-SCORES = "final_accuracy", "average_accuracy", "prequential_accuracy", "bwt", "forgetting"
+SCORES = get_args(Objective)
 
 
 class Result(BaseModel, allow_inf_nan=False):

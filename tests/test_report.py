@@ -114,4 +114,4 @@ def test_a_summary_counts_each_seed_once_and_tells_changed_data_apart():
     build_report(Path("outputs"))
     summary = pd.read_csv("outputs/summary.csv")
     assert list(summary.Seeds) == [2, 1]
-    assert summary.Settings.is_unique
+    assert summary.fingerprint.is_unique

@@ -60,8 +60,7 @@ class Table:
         header, *rows = (
             " & ".join(cell.translate(_LATEX) for cell in row) + r" \\" for row in [self.header, *self.rows]
         )
-        wraps = any(len(row[0]) > 30 for row in self.rows)
-        columns = (r"p{0.25\linewidth}" if wraps else "l") + "r" * (len(self.header) - 1)
+        columns = "l" + "r" * (len(self.header) - 1)
         lines = [rf"\begin{{tabular}}{{{columns}}}", r"\toprule", header, r"\midrule", *rows, r"\bottomrule"]
         return "\n".join([*lines, r"\end{tabular}", ""])
 

@@ -62,18 +62,22 @@ def differences(results: Iterable[Result]) -> list[dict[str, Any]]:
 def summary(results: dict[str, Result]) -> Table:
     """The best settings, test scores first. Runs that differ only in their seed share a row; a seed counts once."""
     complete = [result for result in results.values() if result.state == "complete"]
-    groups: dict[tuple[str, str, str], dict[int, Result]] = defaultdict(dict)
+    groups: dict[str, dict[int, Result]] = defaultdict(dict)
+    shown: dict[str, dict[str, Any]] = {}
     for result, settings in zip(complete, differences(complete), strict=True):
-        name = " ".join(f"{key}={short(value)}" for key, value in settings.items() if key not in ("seed", "split"))
         identity = json.dumps(result.config | {"seed": None, "versions": None})
-        groups[name or "all runs", result.split, identity][result.config.get("seed", 0)] = result
-    order = sorted(groups, key=lambda key: (key[1], -np.mean([run.accuracy[-1] for run in groups[key].values()])))
+        groups[identity][result.config.get("seed", 0)], shown[identity] = result, settings | {"split": result.split}
+    order = sorted(
+        groups, key=lambda key: (shown[key]["split"], -np.mean([r.accuracy[-1] for r in groups[key].values()]))
+    )
+    order = order[:_SUMMARY_ROWS]
+    keys = list(dict.fromkeys(key for identity in order for key in shown[identity] if key not in ("seed", "split")))
     rows = []
-    for key in order[:_SUMMARY_ROWS]:
-        runs = groups[key].values()
+    for identity in order:
+        runs, cells = groups[identity].values(), (short(shown[identity].get(key, "")) for key in (*keys, "split"))
         scores = (percent(*(getattr(run, name) for run in runs)) for name in _SUMMARY_SCORES.values())
-        rows.append([*key[:2], str(len(runs)), *scores])
-    return Table("Summary", ["Settings", "Split", "Seeds", *_SUMMARY_SCORES], rows)
+        rows.append([*cells, str(len(runs)), *scores])
+    return Table("Summary", [*keys, "Split", "Seeds", *_SUMMARY_SCORES], rows)
 
 
 def _published() -> dict[tuple[str, str], list[str]]:
