@@ -1,6 +1,7 @@
 """The speed goals, beside a per-sample PyTorch loop timed just before each: `python benchmarks/speed.py [JOB ...]`.
 
 Results go to a new directory under outputs/. Features are encoded, and kernels compiled, before timing.
+Short jobs are repeated, and give their median and range.
 """
 
 import contextlib
@@ -11,27 +12,41 @@ import time
 from collections.abc import Callable
 from itertools import pairwise
 from pathlib import Path
+from typing import NamedTuple
 
 from timing import Usage, finish_times, timed
 
 
 def further_trial() -> Usage:
-    fixed = "gating.prototypes=50 model.layers=[100,1] sweep.prune=null sweep.confirm=0"
-    usage = timed(f"sweep thesis {fixed} sweep.trials=6 output=further")
-    return Usage(statistics.median(b - a for a, b in pairwise(finish_times("further"))), usage.gigabytes)
+    fixed, root = "gating.prototypes=50 model.layers=[100,1] sweep.prune=null sweep.confirm=0", f"further-{new_seed()}"
+    usage = timed(f"sweep thesis {fixed} sweep.trials=4 output={root}")
+    return Usage(statistics.median(b - a for a, b in pairwise(finish_times(root))), usage.gigabytes)
 
 
-# Each job, and its goal as a multiple of B.
-JOBS: dict[str, tuple[Callable[[], Usage], float | None]] = {
-    "help": (lambda: timed("--help"), None),
-    "error": (lambda: timed("run experiment=thesis learner.lr=-1", fails=True), None),
-    "run": (lambda: timed(f"run experiment=thesis seed={int(time.time())}"), 1 / 15),
-    "best": (lambda: timed(f"run experiment=best seed={int(time.time())}"), None),
-    "trial": (further_trial, 1 / 40),
-    "sweep": (lambda: timed("sweep thesis sweep.trials=100"), 2.8),
-    "reproduce": (lambda: timed("reproduce 4.2 4.3 4.4 4.5"), 1.2),
-    "prototypes": (lambda: timed("run experiment=thesis gating.prototypes=5000"), 4),
+def new_seed() -> int:
+    return int(time.time())
+
+
+class Job(NamedTuple):
+    measure: Callable[[], Usage]
+    goal: str
+    repeats: int = 1
+
+
+JOBS = {
+    "help": Job(lambda: timed("--help"), "1 s"),
+    "error": Job(lambda: timed("run experiment=thesis learner.lr=-1", fails=True), "2 s"),
+    "run": Job(lambda: timed(f"run experiment=thesis seed={new_seed()}"), "B/15, 2 GB", 5),
+    "best": Job(lambda: timed(f"run experiment=best seed={new_seed()}"), "as run", 5),
+    "trial": Job(further_trial, "B/40", 5),
+    "sweep": Job(lambda: timed("sweep thesis sweep.trials=100"), "2.8 B"),
+    "reproduce": Job(lambda: timed("reproduce 4.2 4.3 4.4 4.5"), "1.2 B"),
+    "prototypes": Job(lambda: timed("run experiment=thesis gating.prototypes=5000"), "4 B, 6 GB"),
 }
+
+
+def in_units_of_b(ratio: float) -> str:
+    return f"{ratio:.2f} B" if ratio > 0.5 else f"B/{1 / ratio:.1f}"
 
 
 def main(names: list[str]) -> None:
@@ -42,13 +57,18 @@ def main(names: list[str]) -> None:
         timed(
             "run -m experiment=thesis learner=gln,gln_thesis encoder=resnet50_block3,resnet50_block4 scenario.phases=1"
         )
-        print("| Job | Seconds | GB | B | Seconds / B | Goal |\n|---|--:|--:|--:|--:|--:|")
+        print("| Job | Seconds | GB | B | Ratio | Goal |\n|---|--:|--:|--:|--:|--:|")
         for name in names:
-            job, goal = JOBS[name]
-            b = float(subprocess.check_output([sys.executable, baseline]))
-            seconds, gigabytes = job()
-            row = f"{seconds:.1f} | {gigabytes:.1f} | {b:.0f} | {seconds / b:.3f} | {f'{goal:.3f}' if goal else ''}"
-            print(f"| {name} | {row} |", flush=True)
+            job = JOBS[name]
+            pairs = [
+                (float(subprocess.check_output([sys.executable, baseline])), job.measure()) for _ in range(job.repeats)
+            ]
+            ratios = sorted(usage.seconds / b for b, usage in pairs)
+            ratio = in_units_of_b(statistics.median(ratios))
+            if job.repeats > 1:
+                ratio += f" ({in_units_of_b(ratios[-1])} to {in_units_of_b(ratios[0])})"
+            b, seconds, gigabytes = map(statistics.median, zip(*((b, *usage) for b, usage in pairs), strict=True))
+            print(f"| {name} | {seconds:.1f} | {gigabytes:.1f} | {b:.0f} | {ratio} | {job.goal} |", flush=True)
 
 
 if __name__ == "__main__":

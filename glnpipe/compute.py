@@ -2,6 +2,7 @@
 
 import functools
 import math
+import os
 import shutil
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -38,6 +39,12 @@ def _blas() -> ThreadpoolController:
     return ThreadpoolController().select(user_api="blas")
 
 
+@functools.cache
+def _pool(threads: int, process: int) -> ThreadPoolExecutor:
+    """One for each process, since threads do not survive a fork."""
+    return ThreadPoolExecutor(threads)
+
+
 def in_parallel(work: Callable[[slice], object], items: int, cost: int, most: int | None = None) -> None:
     """Call `work` on slices of at most `most` items that cover `range(items)`.
 
@@ -53,8 +60,8 @@ def in_parallel(work: Callable[[slice], object], items: int, cost: int, most: in
         for part in parts:
             work(part)
         return
-    with _blas().limit(limits=1), ThreadPoolExecutor(threads) as pool:
-        list(pool.map(work, parts))
+    with _blas().limit(limits=1):
+        list(_pool(threads, os.getpid()).map(work, parts))
 
 
 def gather(x: np.ndarray, rows: np.ndarray) -> np.ndarray:
