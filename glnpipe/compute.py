@@ -27,10 +27,10 @@ inner: Callable[[Callable[..., Any]], Any] = numba.njit(cache=True, _nrt=False, 
 _WORTH_A_THREAD = 4_000_000  # multiplications
 
 
-def aligned(*shape: int, dtype: type = np.float32) -> np.ndarray:
-    """Zeros that start on a cache line, which NumPy's own do not."""
+def aligned(*shape: int, dtype: type = np.float32, make: Any = np.empty) -> np.ndarray:
+    """An array that starts on a cache line, which NumPy's own do not."""
     size = math.prod(shape) * np.dtype(dtype).itemsize
-    raw = np.zeros(size + 64, np.uint8)
+    raw = make(size + 64, np.uint8)
     return raw[-raw.ctypes.data % 64 :][:size].view(dtype).reshape(shape)
 
 

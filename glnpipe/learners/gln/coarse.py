@@ -99,7 +99,7 @@ def _tile(code: Code, samples: Array, panel: Array, steps: Array, panel_steps: A
     totals = [code.variable(FLOATS(None)) for _ in places]
     for segment in code.loop(panel.shape[0]):
         sums = [code.variable(panel.read(segment, 0, p, kind=shorts)) for _, p in places]
-        for quad in code.loop(samples.shape[2]):
+        for quad in code.loop(_SEGMENT // 4):
             for (t, p), total in zip(places, sums, strict=True):
                 sample = code.bitcast(code.spread(samples[t, segment, quad]), octets)
                 prototypes = panel.read(segment, code.add(quad, INDEX(1)), p, kind=octets)

@@ -29,7 +29,8 @@ def _clip(values: np.ndarray, inputs: np.ndarray, first: int, stop: int) -> None
         for t in range(first, stop):
             for d in range(values.shape[2]):
                 inputs[source, t, d] = min(max(values[source, t, d], -LOGIT_LIMIT), LOGIT_LIMIT)
-            inputs[source, t, values.shape[2]] = 1
+            for d in range(values.shape[2], inputs.shape[2]):
+                inputs[source, t, d] = d == values.shape[2]
 
 
 def _rare(inputs: int, count: int, rebuild: bool) -> int:
@@ -107,7 +108,7 @@ class Layer(Part):
         """Grow `weights`. Room doubles, and costs nothing until it is written to."""
         old = self.weights
         if classes > len(self._room) or slots > self._room.shape[1] or not np.may_share_memory(old, self._room):
-            self._room = aligned(2 * classes, min(2 * slots, self.slots.size), len(self._start))
+            self._room = aligned(2 * classes, min(2 * slots, self.slots.size), len(self._start), make=np.zeros)
             self._room[: len(old), : old.shape[1]] = old
         self.weights = self._room[:classes, :slots]
         if self._start.any():
