@@ -180,6 +180,16 @@ def test_the_default_does_not_depend_on_the_features_units():
     assert np.mean(learner().learn(x, y) == learner().learn(x * units, y)) > 0.98
 
 
+def test_a_feature_that_outgrows_its_range_costs_its_class_nothing():
+    """As a pixel at the border does, when one image at last has ink there."""
+    x, y = blobs(1190, features=200, spread=2)  # the covariance is next factorised at 1,200
+    x[:, 0] = 0
+    x[5, 0], x[900, 0] = 0.001, 1
+    ours = learner()
+    ours.learn(x, y)
+    assert np.mean(ours.predict(x[y == y[900]]) == y[900]) > 0.95
+
+
 def test_draws_keep_a_class_that_has_left_the_stream():
     x, y = blobs(4000, spread=1.5)
     order, accuracy = y.argsort(kind="stable"), {}

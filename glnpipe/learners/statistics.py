@@ -150,6 +150,8 @@ class Discriminant(ClassMeans):
         if afresh or self._factors(seen):
             self.units = np.ones_like(self.units) * units
             self._factorise(seen)
+        # A feature that has since left its units far behind would put its class's mean absurdly far from all samples.
+        self.units = np.maximum(self.units, units / 2)
         self.centre = self.means.mean(0).astype(np.float32)
         means = ((self.means - self.centre) / self.units).astype(np.float32)
         weights = cho_solve((self.factor, False), means.T, check_finite=False).T
