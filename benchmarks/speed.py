@@ -64,7 +64,7 @@ def main(names: list[str]) -> None:
                 (float(subprocess.check_output([sys.executable, baseline])), job.measure()) for _ in range(job.repeats)
             ]
             ratios = sorted(usage.seconds / b for b, usage in pairs)
-            ratio = in_units_of_b(statistics.median(ratios))
+            ratio = "" if job.goal.endswith(" s") else in_units_of_b(statistics.median(ratios))
             if job.repeats > 1:
                 ratio += f" ({in_units_of_b(ratios[-1])} to {in_units_of_b(ratios[0])})"
             b, seconds, gigabytes = map(statistics.median, zip(*((b, *usage) for b, usage in pairs), strict=True))

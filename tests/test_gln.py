@@ -121,6 +121,7 @@ def test_saving_memory_changes_no_bit(kind, monkeypatch):
     monkeypatch.setattr(layer, "_DENSE_LIMIT", 0)
     monkeypatch.setattr(layer, "_RARE", 60)
     monkeypatch.setattr(gating, "_KEEP_LIMIT", 0)
+    monkeypatch.setattr(blocks, "most", lambda *_: 3)
     lean = gln(kind)
     predicted = np.concatenate([lean.learn(x[i : i + 50], y[i : i + 50]) for i in range(0, 400, 50)])
     assert 0 < lean.layers[0].weights.shape[1] < dense.layers[0].weights.shape[1]
@@ -274,7 +275,7 @@ def test_recalled_products_give_the_regions_of_new_ones(kind, monkeypatch):
         rows.append(sum(compared) - len(test))  # less the output neuron's
         gating.shared_regions.clear()
         with monkeypatch.context() as patch:
-            patch.setattr(recall, "pays", lambda *_: False)
+            patch.setattr(recall.Recall, "compare", lambda _, z, afresh, *rest: afresh(z))
             np.testing.assert_array_equal(logits, ours.logits(test))
     assert rows == [512, 2, 512]
 

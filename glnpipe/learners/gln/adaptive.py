@@ -9,7 +9,7 @@ from pydantic import Field, PositiveFloat, PositiveInt, validate_call
 from glnpipe.compute import in_parallel
 from glnpipe.learners.base import grown, occurrence, segments
 from glnpipe.learners.gln import nearest
-from glnpipe.learners.gln.blocks import Block
+from glnpipe.learners.gln.blocks import Block, most, parts
 from glnpipe.learners.gln.gating import Gating, Prototypes
 from glnpipe.learners.statistics import ClassMeans
 
@@ -28,8 +28,8 @@ class AdaptiveGating(Gating):
 
     def _regions(self, z: np.ndarray) -> np.ndarray:
         if not self._kept:
-            self._kept[0] = self._block(slice(None))
-        return self._kept[0].locate(z)
+            self._kept = {part.start: self._block(part) for part in parts(*self.prototypes.shape)}
+        return np.concatenate([block.locate(z) for block in self._kept.values()])
 
     def locate(self, z: np.ndarray, name: int | None = None) -> np.ndarray:
         regions = self._regions(z)
@@ -50,7 +50,7 @@ class AdaptiveGating(Gating):
             block, own = self._block(part), [array[part] for array in by_neuron]
             assign(*block.compare(z), z, block.prototypes, block.offsets, out[part], *own, *common)
 
-        in_parallel(work, self._neurons, cost=z.size * self.offsets.size)
+        in_parallel(work, self._neurons, z.size * self.offsets.size, most(self.regions, self._features))
         return out
 
     def _share(self, head: int) -> tuple[np.ndarray, np.random.Generator]:

@@ -1,16 +1,26 @@
 """Comparing samples with prototypes, in the quickest arithmetic at hand."""
 
-from collections.abc import Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from glnpipe.compute import in_parallel, resolve_device
-from glnpipe.learners.gln import coarse, nearest, recall
+from glnpipe.learners.gln import coarse, nearest
+from glnpipe.learners.gln.recall import Recall
 
 _PIECE = 256  # samples that a thread takes at once
+
+
+def most(regions: int, features: int) -> int:
+    """The partitions in a block, such that neither its prototypes nor a piece's products take much memory."""
+    return max(min(2**14, 2**25 // features) // regions, 1)
+
+
+def parts(partitions: int, regions: int, features: int) -> list[slice]:
+    size = most(regions, features)
+    return [slice(first, min(first + size, partitions)) for first in range(0, partitions, size)]
 
 
 @dataclass
@@ -22,6 +32,7 @@ class Block:
     longest: float
     device: str
     from_stream: bool
+    recall: Recall = field(default_factory=lambda: Recall(0))
 
     @property
     def _rows(self) -> np.ndarray:
@@ -47,20 +58,16 @@ class Block:
         slack = coarse.slack(codes, length, self._codes, self.longest, self.from_stream)
         return coarse.products(codes, self._codes), slack + rounding
 
-    def locate(self, z: np.ndarray, name: Hashable = None) -> np.ndarray:
-        """The region of each sample: [partitions, samples].
-
-        Give a `name` to a meeting of random prototypes and samples that may happen again.
-        """
-        out = np.empty((len(z), len(self.offsets)), np.int16)
+    def locate(self, z: np.ndarray, name: int | None = None) -> np.ndarray:
+        """The region of each sample: [partitions, samples]. Samples with a `name` may be recalled."""
+        out, spread = np.empty((len(z), len(self.offsets)), np.int16), self.longest / np.sqrt(z.shape[1])
 
         def work(pieces: slice) -> None:
             for start in range(pieces.start * _PIECE, pieces.stop * _PIECE, _PIECE):
                 some = z[start : start + _PIECE]
-                if name and recall.pays(len(some), z.shape[1], self.offsets.size):
-                    compared = recall.compare(some, self.compare, self.longest / np.sqrt(z.shape[1]), (name, start))
-                else:
-                    compared = self.compare(some)
+                compared = (
+                    self.recall.compare(some, self.compare, spread, (name, start)) if name else self.compare(some)
+                )
                 nearest.assign(*compared, some, self.prototypes, self.offsets, out[start : start + _PIECE])
 
         in_parallel(work, -(-len(z) // _PIECE), z.size * self.offsets.size, most=1)

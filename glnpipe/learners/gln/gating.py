@@ -12,12 +12,11 @@ from pydantic import Field, PositiveFloat, validate_call
 
 from glnpipe.compute import aligned, in_parallel
 from glnpipe.learners.base import Part
-from glnpipe.learners.gln import nearest
-from glnpipe.learners.gln.blocks import Block
+from glnpipe.learners.gln import nearest, recall
+from glnpipe.learners.gln.blocks import Block, parts
 
 Prototypes = Annotated[int, Field(ge=1, le=32767)]
 
-_BLOCK = 2**25  # values of random prototypes that are drawn at once
 _KEEP_LIMIT = 2**30  # bytes of random prototypes, above which they are drawn again for each batch
 
 # Runs in one process often gate the same samples in the same way. The key covers all that decides a region.
@@ -38,7 +37,7 @@ class Gating(Part, ABC):
         return vars(self) | {"_kept": {}}  # they may be on a GPU
 
     def memory(self, features: int, neurons: int) -> int:
-        return 4 * features * neurons * self.regions
+        return 5 * features * neurons * self.regions
 
     @abstractmethod
     def locate(self, z: np.ndarray, name: int | None = None) -> np.ndarray:
@@ -66,14 +65,16 @@ class RandomGating(Gating):
         return np.random.default_rng([*self._seed, *divmod(index, self._bits)])
 
     def memory(self, features: int, neurons: int) -> int:
-        return min(5 * features * neurons * self._bits * self._options, _KEEP_LIMIT)
+        vectors = neurons * self._bits * self._options
+        return min(5 * features * vectors, _KEEP_LIMIT) + recall.room(features, vectors)
 
     def _blocks(self) -> Iterator[Block]:
-        choices, size = self._neurons * self._bits, max(_BLOCK // (self._options * self._features), 1)
-        for first in range(0, choices, size):
-            block = self._kept.get(first) or self._block(range(first, min(first + size, choices)))
-            if self.memory(self._features, self._neurons) < _KEEP_LIMIT:
-                self._kept[first] = block
+        vectors = self._neurons * self._bits * self._options
+        for part in parts(self._neurons * self._bits, self._options, self._features):
+            block = self._kept.get(part.start) or self._block(range(part.start, part.stop))
+            if part.start not in self._kept and 5 * self._features * vectors < _KEEP_LIMIT:  # bytes, with their codes
+                block.recall = recall.Recall(recall.room(self._features, vectors) * block.offsets.size // vectors)
+                self._kept[part.start] = block
             yield block
 
     def _block(self, choices: range) -> Block:
@@ -91,13 +92,11 @@ class RandomGating(Gating):
     def locate(self, z: np.ndarray, name: int | None = None) -> np.ndarray:
         if self.regions == 1:
             return np.zeros((self._neurons, len(z)), np.int16)
-        draws = type(self), self._bits, self._options, self._spread, self._seed
-        key = draws, z.shape, xxhash.xxh3_128_digest(z.data)
+        key = type(self), self._bits, self._options, self._spread, self._seed, z.shape, xxhash.xxh3_128_digest(z.data)
         with _sharing:
             regions = shared_regions.get(key, np.empty(0))
         if len(regions) < self._neurons:
-            blocks = enumerate(self._blocks())
-            digits = np.concatenate([block.locate(z, name and (draws, self._neurons, i, name)) for i, block in blocks])
+            digits = np.concatenate([block.locate(z, name) for block in self._blocks()])
             places = self._options ** np.arange(self._bits)[:, None]
             regions = (digits.reshape(self._neurons, self._bits, -1) * places).sum(1, dtype=np.int16)
             with _sharing:

@@ -63,8 +63,9 @@ class Layer(Part):
     @staticmethod
     def memory(inputs: int, neurons: int, regions: int, rebuild: bool, classes: int, samples: int) -> int:
         rare = _rare(inputs, neurons * regions, rebuild)
-        stored = neurons * min(regions, samples // (rare + 1))
-        return 4 * padded(inputs) * (2 * stored * classes + 2 * samples * bool(rare)) + 40 * neurons * regions
+        share = min(samples / regions / (rare + 1), 1)  # of the cells, at most; in practice, few reach so many visits
+        rows = 1.5 * neurons * regions * share ** (2 if rare else 1) * classes + 2 * samples * bool(rare)
+        return int(4 * padded(inputs) * rows) + 40 * neurons * regions
 
     def forward(self, batch: Batch, learn: bool) -> np.ndarray:
         """Every neuron's logit, from before each sample's update: [classes, samples, neurons]."""

@@ -5,17 +5,15 @@ The shift's products take one row. A random prototype's product with the remaind
 error, like a rounding, so it joins the slack, and `nearest` finds the same regions as it would afresh.
 """
 
-import threading
 from collections.abc import Callable, Hashable
 from typing import NamedTuple
 
 import numpy as np
-from cachetools import LRUCache
 
 from glnpipe.compute import kernel
 from glnpipe.learners.gln.nearest import DEVIATIONS, lengths
 
-_LIMIT = 5 * 2**26  # bytes
+_LIMIT = 5 * 2**26  # bytes for a layer
 _WORTH_IT = 0.05  # the largest remainder, against the samples' length, whose near-ties cost less than new products
 
 Comparison = tuple[np.ndarray, np.ndarray]  # products, and each sample's slack
@@ -27,12 +25,9 @@ class _Earlier(NamedTuple):
     slack: np.ndarray
 
 
-_kept: LRUCache[Hashable, _Earlier] = LRUCache(_LIMIT, getsizeof=lambda earlier: sum(part.nbytes for part in earlier))
-_lock = threading.Lock()
-
-
-def pays(samples: int, features: int, prototypes: int) -> bool:
-    return samples >= 64 and features >= 512 and prototypes >= 1000
+def room(features: int, prototypes: int) -> int:
+    """The bytes that a layer may keep: none where new products are about as quick."""
+    return _LIMIT if features >= 512 and prototypes >= 1000 else 0
 
 
 @kernel
@@ -47,21 +42,29 @@ def _moved(z: np.ndarray, earlier: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return shift, remainders
 
 
-def compare(z: np.ndarray, afresh: Callable[[np.ndarray], Comparison], spread: float, key: Hashable) -> Comparison:
-    """As `afresh(z)`, for prototypes whose values have the deviation `spread`.
+class Recall:
+    """Keeps the first products that fit in `size` bytes. Dropping old ones would drop each just before its reuse."""
 
-    `key` must tell prototypes apart. If it confuses samples, that only costs time.
-    """
-    with _lock:
-        earlier = _kept.get((key, z.shape))
-    if earlier:
-        shift, remainders = _moved(z, earlier.z)
-        if remainders.mean() < _WORTH_IT * lengths(z[:16]).mean():
-            moved, slack = afresh(shift[None])
-            slack = np.hypot(earlier.slack, np.hypot(slack, DEVIATIONS * np.sqrt(2) * spread * remainders))
-            columns = min(moved.shape[1], earlier.products.shape[1])  # either may be padded
-            return earlier.products[:, :columns] + moved[0, :columns], slack
-    products, slack = afresh(z)
-    with _lock:
-        _kept[key, z.shape] = _Earlier(z.copy(), products, slack)
-    return products, slack
+    def __init__(self, size: int) -> None:
+        self._size = size
+        self._kept: dict[Hashable, _Earlier] = {}
+
+    def compare(
+        self, z: np.ndarray, afresh: Callable[[np.ndarray], Comparison], spread: float, key: Hashable
+    ) -> Comparison:
+        """As `afresh(z)`, for prototypes whose values have the deviation `spread`. Any samples may share a `key`."""
+        if not self._size or len(z) < 64:
+            return afresh(z)
+        earlier = self._kept.get(key)
+        if earlier and len(earlier.z) == len(z):
+            shift, remainders = _moved(z, earlier.z)
+            if remainders.mean() < _WORTH_IT * lengths(z[:16]).mean():
+                moved, slack = afresh(shift[None])
+                slack = np.hypot(earlier.slack, np.hypot(slack, DEVIATIONS * np.sqrt(2) * spread * remainders))
+                columns = min(moved.shape[1], earlier.products.shape[1])  # either may be padded
+                return earlier.products[:, :columns] + moved[0, :columns], slack
+        products, slack = afresh(z)
+        others = sum(kept.z.nbytes + kept.products.nbytes for name, kept in self._kept.copy().items() if name != key)
+        if others + z.nbytes + products.nbytes <= self._size:
+            self._kept[key] = _Earlier(z.copy(), products, slack)
+        return products, slack
