@@ -26,6 +26,9 @@ inner: Callable[[Callable[..., Any]], Any] = numba.njit(cache=True, _nrt=False, 
 
 _WORTH_A_THREAD = 4_000_000  # multiplications
 
+# Once it has freed an array this large, glibc keeps smaller ones for reuse, and need not fault their pages in anew.
+np.empty(2**25 - 2**16, np.uint8)
+
 
 def aligned(*shape: int, dtype: type = np.float32, make: Any = np.empty) -> np.ndarray:
     """An array that starts on a cache line, which NumPy's own do not."""

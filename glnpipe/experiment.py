@@ -22,8 +22,6 @@ from glnpipe.errors import UserError
 from glnpipe.results import Result
 from glnpipe.scenarios import Block
 
-_BATCH = 2**25  # feature values handed to a learner at once
-
 
 @functools.cache
 def _versions() -> dict[str, str]:
@@ -123,7 +121,7 @@ class Experiment:
             _ = self.features.x
 
     def _batches(self, block: Block) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        size = _BATCH // self.features.width
+        size = self.learner.samples_at_once(self.features.width)
         for start in range(0, len(block.rows), size):
             x = gather(self.features.x, block.rows[start : start + size])
             yield (x if block.columns is None else x.take(block.columns, axis=1), block.targets[start : start + size])

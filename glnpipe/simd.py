@@ -11,9 +11,13 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.core.registry import cpu_target
 from numba.extending import intrinsic
 
-LANES = 8
+_FEATURES = cpu_target.target_context.codegen().magic_tuple()[2].split(",")  # Numba's cache is keyed by them too
+AVX2, AVX512 = "+avx2" in _FEATURES, "+avx512vnni" in _FEATURES
+
+LANES = 16 if AVX512 else 8
 FLOATS = ir.VectorType(ir.FloatType(), LANES)
 INDEX, _INT = ir.IntType(64), ir.IntType(32)
 
@@ -62,7 +66,7 @@ class Code(ir.IRBuilder):
 
     def fold(self, vector: Value, combine: Callable[[Value, Value], Value]) -> Value:
         """Combine all lanes, by halves."""
-        for half in (4, 2, 1):
+        for half in (LANES >> step for step in range(1, LANES.bit_length())):
             vector = combine(
                 vector, self.shuffle_vector(vector, vector, integers(32)([i ^ half for i in range(LANES)]))
             )
@@ -96,6 +100,13 @@ class Array:
         """The elements from `index` on, as a vector or any other `kind`."""
         return self.code.load(self.code.bitcast(self._address(index), kind.as_pointer()), align=1)
 
+    def read_some(self, index: Value, lanes: Value, rest: float) -> Value:
+        """The elements from `index` on in the `lanes` that are true, and `rest` in the others."""
+        kind = ir.VectorType(self.data.type.pointee, LANES)
+        address = self.code.bitcast(self._address(index), kind.as_pointer())
+        name = f"masked.load.v{LANES}{kind.element.intrinsic_name}.p0"
+        return self.code.apply(name, address, _INT(1), lanes, kind(rest), result=kind)
+
     def prefetch(self, *index: Value) -> None:
         address = self.code.bitcast(self._address(index), cgutils.voidptr_t)
         self.code.apply("prefetch.p0", address, _INT(0), _INT(2), _INT(1), result=ir.VoidType())  # to the second level
@@ -105,8 +116,8 @@ def _index(value: Value) -> Value:
     return INDEX(value) if isinstance(value, int) else value
 
 
-def generated(write: Callable[..., None]) -> Any:
-    """Make `write(code, *arguments)` callable from kernels, with its arguments in one tuple."""
+def generated(write: Callable[..., Value]) -> Any:
+    """Make `write(code, *arguments)` callable from kernels, with its arguments in one tuple. It may return an index."""
 
     def generate(context: Any, builder: Any, signature: Any, packed: Any) -> Any:
         code, arguments = Code(builder.block), []
@@ -116,8 +127,8 @@ def generated(write: Callable[..., None]) -> Any:
                 shape, strides = (cgutils.unpack_tuple(code, each) for each in (array.shape, array.strides))
                 value = Array(code, array.data, shape, strides)
             arguments.append(value)
-        write(code, *arguments)
+        result = write(code, *arguments)
         builder.position_at_end(code.block)
-        return context.get_dummy_value()
+        return result or INDEX(0)
 
-    return intrinsic(lambda _, arguments: (types.none(arguments), generate))
+    return intrinsic(lambda _, arguments: (types.int64(arguments), generate))

@@ -156,6 +156,19 @@ def test_near_ties_do_not_depend_on_rounding():
     assert out[0, 0] == 1
 
 
+@pytest.mark.parametrize("regions", [1, 2, 8, 9, 16, 17, 50])
+def test_the_nearest_is_found_in_every_lane(regions):
+    """Products that are off by most of the slack, with empty places and exact ties."""
+    rng = np.random.default_rng(regions)
+    prototypes, z = (rng.integers(-3, 4, shape).astype(np.float32) for shape in ((6, regions, 4), (200, 4)))
+    offsets = np.where(rng.random((6, regions)) < 0.2, -np.inf, np.square(prototypes).sum(2) / -2).astype(float)
+    offsets[0], out = -np.inf, np.empty((200, 6), np.int16)
+    exact = z @ prototypes.reshape(-1, 4).T
+    products = exact + rng.uniform(-0.7, 0.7, exact.shape).astype(np.float32)
+    nearest.assign(products, np.full(200, 1.5), z, prototypes, offsets, out)
+    np.testing.assert_array_equal(out, (exact.reshape(200, 6, regions) + offsets).argmax(2))
+
+
 def test_random_partitions_have_the_published_distributions():
     halfspace, prototype = gating.Halfspace(hyperplanes=1), gating.Prototype(prototypes=50)
     for each in (halfspace, prototype):

@@ -1,4 +1,4 @@
-"""Real servers, started here, and real installs. Run with `make integration`; the servers need root."""
+"""Real servers, started here, real installs, and other processors: `make integration`. The servers need root."""
 
 import os
 import shutil
@@ -15,6 +15,8 @@ from pathlib import Path
 import pytest
 from conftest import GLNPIPE, cli, write
 from test_sweep import agreed, make_toy, start
+
+from glnpipe import simd
 
 pytestmark = pytest.mark.integration
 ROOT = Path(__file__).parent.parent
@@ -164,3 +166,13 @@ def test_an_installed_copy_works_anywhere_and_stays_untouched(source, tmp_path):
     assert "Best trials" in run(tmp_path / "env/bin/glnpipe", "sweep", "quickstart", cwd="work", env=environment)
     assert Path("work/outputs/quickstart/report.html").exists()
     assert before == {path: path.stat().st_mtime_ns for path in site.rglob("*")}
+
+
+@pytest.mark.skipif(not simd.AVX2, reason="the processor has no AVX2")
+@pytest.mark.parametrize(("name", "features"), [("haswell", "+avx2,+fma"), ("generic", "")])
+def test_kernels_for_older_processors(name, features):
+    """The kernels differ with the instruction set, and the other tests see only this machine's."""
+    environment = os.environ | {"NUMBA_CPU_NAME": name, "NUMBA_CPU_FEATURES": features}
+    check = f"from glnpipe import simd; assert (simd.LANES, simd.AVX2) == (8, {bool(features)})"
+    for command in (["-c", check], ["-m", "pytest", "-q", "tests/test_gln.py"]):
+        subprocess.run([sys.executable, *command], cwd=ROOT, env=environment, check=True)

@@ -25,6 +25,10 @@ class Learner(ABC):
     def end_phase(self) -> None:  # noqa: B027
         """Called after each phase. Only methods that are defined by phase boundaries override it."""
 
+    def samples_at_once(self, features: int) -> int:
+        """The most samples that a run hands over at once."""
+        return 2**25 // features
+
     def memory(self, features: int, classes: int, samples: int) -> int:
         """Roughly the most bytes that a stream of this size will need."""
         return 0

@@ -9,14 +9,14 @@ from typing import NamedTuple
 import numpy as np
 
 from glnpipe.compute import inner, kernel
-from glnpipe.simd import FLOATS, INDEX, LANES, Array, Code, Value, generated
+from glnpipe.simd import AVX512, FLOATS, INDEX, LANES, Array, Code, Value, generated
 
 LOGIT_LIMIT = np.float32(np.log(0.99 / 0.01))
 WEIGHT_LIMIT = 200.0
 LINE = 16  # weights in a cache line
 
-_GROUP = 5  # classes that learn together, and share each read of the inputs
-_TILE = 3, 4  # classes and samples that are predicted together
+_GROUP = 3 if AVX512 else 5  # classes that learn together, and share each read of the inputs; found by timing
+_TILE = (5, 5) if AVX512 else (3, 4)  # classes and samples that are predicted together
 
 
 class Batch(NamedTuple):
@@ -58,7 +58,7 @@ def _step_and_dot(clip: bool) -> Value:
                     weights = code.add_product(w.read(c, d), steps[c], old)
                     if clip:
                         weights = code.pick("<", code.pick(">", weights, FLOATS(-WEIGHT_LIMIT)), FLOATS(WEIGHT_LIMIT))
-                        code.store(code.pick(">", code.load(peak), code.apply("fabs.v8f32", weights)), peak)
+                        code.store(code.pick(">", code.load(peak), code.apply(f"fabs.v{LANES}f32", weights)), peak)
                     w[c, d] = weights
                     code.store(code.add_product(code.load(sums[c]), weights, new), sums[c])
             for c in range(classes):
@@ -105,6 +105,19 @@ def _step(
     return rate * error
 
 
+@generated
+def _prefetch(code: Code, w: Array, c: Value, d: Value) -> None:
+    w.prefetch(c, d)
+
+
+@inner
+def _fetch(w: np.ndarray, share: int, shares: int) -> None:
+    """Send for a share of the next cell's weights, so that they arrive from memory while this cell works."""
+    for c in range(len(w)):
+        for d in range(share * LINE, w.shape[1], shares * LINE):
+            _prefetch((w, c, d))
+
+
 @inner
 def _reset(w: np.ndarray, rule: Rule) -> None:
     for c in range(len(w)):
@@ -115,6 +128,7 @@ def _reset(w: np.ndarray, rule: Rule) -> None:
 @inner
 def _learn(
     w: np.ndarray,
+    upcoming: np.ndarray,  # the weights that follow, if any
     first: int,
     rule: Rule,
     batch: Batch,
@@ -131,6 +145,7 @@ def _learn(
             _reset(w, rule)
             values[:-1], values[-1] = 0, WEIGHT_LIMIT
         _advance(w, x, last, t, rows[min(i + 1, len(rows) - 1)], values)
+        _fetch(upcoming, i, len(rows))
         for c in range(len(w)):
             values[c] = _step(w[c], values[c], first + c, rule, batch, t, out)
         last = t
@@ -211,21 +226,23 @@ def visit(
     for neuron in range(first, stop):
         order, bounds = _sort(batch.regions[neuron], slots.shape[1])
         past_order, past_bounds = _sort(past.regions[neuron], slots.shape[1])
-        for region, slot in enumerate(slots[neuron]):
-            if bounds[region] == bounds[region + 1]:
-                continue
+        visited = np.flatnonzero(np.diff(bounds))
+        for i, region in enumerate(visited):
+            slot = slots[neuron, region]
+            following = slots[neuron, visited[i + 1]] if i + 1 < len(visited) else -1
+            upcoming = weights[:classes, following] if following >= 0 else scratch[:0, 0]
             rows = order[bounds[region] : bounds[region + 1]]
             history = past_order[past_bounds[region] : past_bounds[region + 1]]
             afresh = batch.regions[neuron, rows[0]] < 0
             cell = weights[:classes, slot] if slot >= 0 and (learn or not afresh) else scratch[:, 0]
             for group in range(groups):
-                head = classes * group // groups
-                w = cell[head : classes * (group + 1) // groups]
+                head, end = classes * group // groups, classes * (group + 1) // groups
+                w = cell[head:end]
                 if afresh or not stored[neuron, region]:
                     _reset(w, rule)
                     if len(history) and not afresh:
-                        _learn(w, head, rule, past, neuron, history, values, unused)
+                        _learn(w, w[:0], head, rule, past, neuron, history, values, unused)
                 if learn:
-                    _learn(w, head, rule, batch, neuron, rows, values, out[neuron])
+                    _learn(w, upcoming[head:end], head, rule, batch, neuron, rows, values, out[neuron])
             if not learn:
                 _predict(cell, batch, rows, out[neuron])

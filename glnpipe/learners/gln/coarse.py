@@ -3,23 +3,23 @@
 They are about three times as quick as float32 and good to a few percent, which is enough to shortlist
 regions: `nearest` settles whatever lies within the stated slack, so no region changes.
 
-One instruction multiplies four unsigned bytes of a sample by four signed bytes of each of eight
-prototypes, and adds the products in pairs. The two pairs of a quad go to two 16-bit sums, which are
-widened after each segment of features.
+One instruction multiplies four unsigned bytes of a sample by four signed bytes of each of `LANES`
+prototypes. AVX-512 adds such a quad to one 32-bit sum. AVX2 adds its two pairs to two 16-bit sums, and
+so needs coarser steps. Sums become floats after each segment of features.
 """
 
 import functools
 from typing import NamedTuple
 
 import numpy as np
-from llvmlite import binding
 
 from glnpipe.compute import aligned, inner, kernel
 from glnpipe.learners.gln.nearest import DEVIATIONS
-from glnpipe.simd import FLOATS, INDEX, LANES, Array, Code, generated, integers
+from glnpipe.simd import AVX2, AVX512, FLOATS, INDEX, LANES, Array, Code, Value, generated, integers
 
 _SEGMENT = 128  # features
-_ROWS, _PANEL = 5, 2 * LANES  # samples and prototypes to a tile
+_ROWS, _PANEL = (8 if AVX512 else 5), 2 * LANES  # samples and prototypes to a tile
+_SUM = np.int32 if AVX512 else np.int16
 
 
 class Codes(NamedTuple):
@@ -30,33 +30,34 @@ class Codes(NamedTuple):
     grain: np.ndarray  # for each row: the step that its error goes with
 
 
-@functools.cache
-def _has_avx2() -> bool:
-    return bool(binding.get_host_cpu_features().get("avx2"))
-
-
 def pays(samples: int, features: int, prototypes: int) -> bool:
-    return samples >= 64 and prototypes >= 128 and features >= 256 and _has_avx2()
+    return samples >= 64 and prototypes >= 128 and features >= 256 and AVX2
+
+
+@inner
+def _finest_step(segment: np.ndarray) -> np.float32:
+    """The smallest unit in which the values fit in bytes, and no sum can overflow.
+
+    For 16-bit sums, a pair's sizes add up to at most 128, so that its product with bytes fits. The values
+    that share a sum have a length of at most 181, so that the sum fits too (Cauchy-Schwarz).
+    """
+    low = high = pair = peak = np.float32(0)
+    for q in range(0, _SEGMENT, 4):
+        a, b, c, d = abs(segment[q]), abs(segment[q + 1]), abs(segment[q + 2]), abs(segment[q + 3])
+        low, high = low + a * a + b * b, high + c * c + d * d
+        pair, peak = max(pair, a + b, c + d), max(peak, a, b, c, d)
+    return peak / 126 if AVX512 else max(pair / 126, np.sqrt(max(low, high)) / 173)  # rounding may add 2, and 8
 
 
 @kernel
 def _round(rows: np.ndarray, dither: np.ndarray, offset: int, out: np.ndarray, steps: np.ndarray) -> None:
-    """Round each segment in the finest steps with which nothing can overflow.
-
-    A pair's sizes add up to at most 128, so its product with bytes fits in 16 bits. The values that
-    share a sum have a length of at most 181, so that sum does too (Cauchy-Schwarz).
-    """
     padded = np.zeros(dither.size, np.float32)
     row = padded.reshape(dither.shape)
     for i in range(len(rows)):
         for d in range(rows.shape[1]):
             padded[d] = rows[i, d]
         for s in range(len(row)):
-            low = high = pair = np.float32(0)
-            for q in range(0, _SEGMENT, 4):
-                a, b, c, e = abs(row[s, q]), abs(row[s, q + 1]), abs(row[s, q + 2]), abs(row[s, q + 3])
-                low, high, pair = low + a * a + b * b, high + c * c + e * e, max(pair, a + b, c + e)
-            steps[i, s] = max(pair / 126, np.sqrt(max(low, high)) / 173, 1e-15)  # rounding may add 2, and 8
+            steps[i, s] = max(_finest_step(row[s]), 1e-15)
             inverse = np.float32(1) / steps[i, s]
             for d in range(_SEGMENT):
                 out[i, s, d] = np.int32(np.floor(row[s, d] * inverse + dither[s, d])) + offset
@@ -87,28 +88,37 @@ def encode_prototypes(prototypes: np.ndarray, dithered: bool) -> Codes:
     plain, steps, grain = _encode(prototypes, _PANEL, 0, dithered)
     quads = aligned(len(plain), plain.shape[2], 1 + plain.shape[3], _PANEL, dtype=np.int32)
     quads[:, :, 1:] = plain.transpose(0, 2, 3, 1)
-    sums = quads[:, :, 1:].view(np.int8).sum(2, dtype=np.int16)
-    quads[:, :, 0] = (-128 * (sums[..., ::2] + sums[..., 1::2])).view(np.int32)
+    sums = quads[:, :, 1:].view(np.int8).sum(2, dtype=_SUM)
+    quads[:, :, 0] = (-128 * sums.reshape(*sums.shape[:2], -1, sums.itemsize).sum(3, dtype=_SUM)).view(np.int32)
     return Codes(quads, steps.transpose(0, 2, 1).copy(), grain)
+
+
+def _add_products(code: Code, sums: Value, sample: Value, prototypes: Value) -> Value:
+    if AVX512:
+        return code.apply("x86.avx512.vpdpbusd.512", sums, sample, prototypes, result=sums.type)
+    octets = (code.bitcast(quads, integers(8)) for quads in (sample, prototypes))
+    return code.add(sums, code.apply("x86.avx2.pmadd.ub.sw", *octets, result=sums.type))
+
+
+def _widen(code: Code, sums: Value) -> Value:
+    ints = sums if AVX512 else code.apply("x86.avx2.pmadd.wd", sums, sums.type(1), result=integers(32))
+    return code.sitofp(ints, FLOATS)
 
 
 @generated
 def _tile(code: Code, samples: Array, panel: Array, steps: Array, panel_steps: Array, out: Array) -> None:
-    octets, shorts, ints = integers(8), integers(16), integers(32)
     places = [(t, p) for t in range(_ROWS) for p in range(0, _PANEL, LANES)]
     totals = [code.variable(FLOATS(None)) for _ in places]
     for segment in code.loop(panel.shape[0]):
-        sums = [code.variable(panel.read(segment, 0, p, kind=shorts)) for _, p in places]
+        sums = [code.variable(panel.read(segment, 0, p, kind=integers(np.iinfo(_SUM).bits))) for _, p in places]
         for quad in code.loop(_SEGMENT // 4):
-            for (t, p), total in zip(places, sums, strict=True):
-                sample = code.bitcast(code.spread(samples[t, segment, quad]), octets)
-                prototypes = panel.read(segment, code.add(quad, INDEX(1)), p, kind=octets)
-                pairs = code.apply("x86.avx2.pmadd.ub.sw", sample, prototypes, result=shorts)
-                code.store(code.add(code.load(total), pairs), total)
+            for (t, p), part in zip(places, sums, strict=True):
+                sample = code.spread(samples[t, segment, quad])
+                prototypes = panel.read(segment, code.add(quad, INDEX(1)), p, kind=integers(32))
+                code.store(_add_products(code, code.load(part), sample, prototypes), part)
         for (t, p), total, part in zip(places, totals, sums, strict=True):
-            widened = code.sitofp(code.apply("x86.avx2.pmadd.wd", code.load(part), shorts(1), result=ints), FLOATS)
             unit = code.fmul(code.spread(steps[t, segment]), panel_steps.read(segment, p))
-            code.store(code.add_product(code.load(total), widened, unit), total)
+            code.store(code.add_product(code.load(total), _widen(code, code.load(part)), unit), total)
     for place, total in zip(places, totals, strict=True):
         out[place] = code.load(total)
 

@@ -6,8 +6,10 @@ product, whose rounding varies with the batch and the device; near-ties are ther
 """
 
 import numpy as np
+from llvmlite import ir
 
 from glnpipe.compute import inner, kernel
+from glnpipe.simd import INDEX, LANES, Array, Code, Value, generated, integers
 
 DEVIATIONS = 5.5  # of a random error, that a slack allows for; a wrong region has odds of about 1e-10
 _ROUNDING = 1e-5  # of a float32 product, relative to its factors' lengths; generous
@@ -26,23 +28,51 @@ def lengths(z: np.ndarray) -> np.ndarray:
     return np.sqrt(np.array([dot(z[t], z[t]) for t in range(len(z))]))
 
 
+@generated
+def _leader(code: Code, products: Array, offsets: Array, slack: Value) -> Value:
+    """The region with the best score, or ~region if another is within `slack`. Each lane finds its own top two."""
+    doubles, ints = ir.VectorType(ir.DoubleType(), LANES), integers(32)
+    best, second, region = (code.variable(start) for start in (doubles(-np.inf), doubles(-np.inf), ints(None)))
+    count = code.spread(code.trunc(offsets.shape[0], ints.element))
+    for r in code.loop(offsets.shape[0], LANES):
+        regions = code.add(code.spread(code.trunc(r, ints.element)), ints(list(range(LANES))))
+        lanes, top = code.icmp_signed("<", regions, count), code.load(best)
+        scores = code.fadd(code.fpext(products.read_some(r, lanes, 0), doubles), offsets.read_some(r, lanes, -np.inf))
+        code.store(code.pick(">", code.load(second), code.pick("<", scores, top)), second)
+        code.store(code.select(code.fcmp_ordered(">", scores, top), regions, code.load(region)), region)
+        code.store(code.pick(">", scores, top), best)
+
+    def reaching(scores: Value, floor: Value) -> Value:
+        """A bit for each lane."""
+        lanes = code.fcmp_ordered(">=", code.load(scores), code.spread(floor))
+        return code.zext(code.bitcast(lanes, ir.IntType(LANES)), INDEX)
+
+    top = code.fold(code.load(best), lambda a, b: code.pick(">", a, b))
+    lane = code.cttz(reaching(best, top), ir.IntType(1)(False))
+    leader = code.zext(code.extract_element(code.load(region), lane), INDEX)
+    close = code.add(*(code.ctpop(reaching(scores, code.fsub(top, slack))) for scores in (best, second)))
+    return code.select(code.icmp_signed("==", close, INDEX(1)), leader, code.not_(leader))
+
+
+@inner
+def _settle(
+    region: int, products: np.ndarray, z: np.ndarray, prototypes: np.ndarray, offsets: np.ndarray, slack: float
+) -> int:
+    """The exact best of the regions that are within `slack` of the leading one."""
+    floor, exact = products[region] + offsets[region] - slack, -np.inf
+    for r in range(len(offsets)):
+        if products[r] + offsets[r] >= floor:
+            score = dot(prototypes[r], z) + offsets[r]
+            if score > exact:
+                exact, region = score, r
+    return region
+
+
 @inner
 def _nearest(products: np.ndarray, z: np.ndarray, prototypes: np.ndarray, offsets: np.ndarray, slack: float) -> int:
     """The region of one sample in one neuron. An offset of -inf marks an empty place."""
-    best, second, region = -np.inf, -np.inf, 0
-    for r in range(len(offsets)):
-        score = products[r] + offsets[r]
-        second = max(second, min(score, best))
-        region = r if score > best else region
-        best = max(best, score)
-    if second >= best - slack:
-        exact = -np.inf
-        for r in range(len(offsets)):
-            if products[r] + offsets[r] >= best - slack:
-                score = dot(prototypes[r], z) + offsets[r]
-                if score > exact:
-                    exact, region = score, r
-    return region
+    region = _leader((products, offsets, slack))
+    return region if region >= 0 else _settle(~region, products, z, prototypes, offsets, slack)
 
 
 @kernel
@@ -54,9 +84,14 @@ def assign(
     offsets: np.ndarray,  # [neurons, regions]
     out: np.ndarray,  # [samples, neurons]
 ) -> None:
-    for j in range(len(offsets)):
+    for t in range(len(z)):  # along the products
+        for j in range(len(offsets)):
+            out[t, j] = _leader((products[t, j * offsets.shape[1] :], offsets[j], slack[t]))
+    for j in range(len(offsets)):  # while a neuron's prototypes are in cache
         for t in range(len(z)):
-            out[t, j] = _nearest(products[t, j * offsets.shape[1] :], z[t], prototypes[j], offsets[j], slack[t])
+            if out[t, j] < 0:
+                own = products[t, j * offsets.shape[1] :]
+                out[t, j] = _settle(~out[t, j], own, z[t], prototypes[j], offsets[j], slack[t])
 
 
 @kernel

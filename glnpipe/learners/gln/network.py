@@ -81,19 +81,22 @@ class GLN(Learner):
         return not (index or self._base or self._balance or self._centroids)
 
     def memory(self, features: int, classes: int, samples: int) -> int:
-        total = 4 * features * (self._centroids * classes + 8 * self._chunk(classes))
+        total = 4 * features * (self._centroids * classes + 8 * self._chunk(features, classes))
         total += Discriminant.memory(features) * bool(self._base)
         for index, (inputs, neurons) in enumerate(zip([features, *self._layers], self._layers, strict=False)):
-            total += self._gating.memory(features, neurons) + 12 * neurons * classes * self._chunk(classes)
+            total += self._gating.memory(features, neurons) + 12 * neurons * classes * self._chunk(features, classes)
             total += Layer.memory(inputs, neurons, self._gating.regions, self._rebuilds(index), classes, samples)
         return total
 
-    def _chunk(self, classes: int) -> int:
+    def samples_at_once(self, features: int) -> int:
         """Enough samples to give each cell a run of them, and few enough to stay in cache."""
-        return max(min(max(2048, 32 * self._gating.regions), 16384, 2**25 // (max(self._layers) * classes)), 16)
+        return 1024 * min(max(self._gating.regions // 32, 2 if features < 2000 else 1), 16)
+
+    def _chunk(self, features: int, classes: int) -> int:
+        return max(min(self.samples_at_once(features), 2**25 // (max(self._layers) * classes)), 16)
 
     def _chunks(self, samples: int, classes: int) -> Iterator[slice]:
-        size = self._chunk(classes)
+        size = self._chunk(self.features, classes)
         return (slice(start, start + size) for start in range(0, samples, size))
 
     def learn(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
