@@ -77,19 +77,21 @@ class Layer(Part):
             new = (self.visits > self.rare) & ~stored
             self.slots[new] = self.weights.shape[1] + np.arange(new.sum())
         self._reserve(classes, self.slots.max() + 1)
-        past, out = self._past(classes), np.zeros((neurons, classes, samples), np.float32)
+        past = self._past(classes)
+        out = np.zeros((neurons, classes, samples | 16), np.float32)  # rows a power of two apart fight for the cache
 
         def work(part: slice) -> None:
             cells.visit(self._room, self.slots, stored, self._rule, past, batch, learn, part.start, part.stop, out)
 
-        in_parallel(work, neurons, cost=out.size * len(self._start) * 8, most=2 if samples > 64 else None)
+        cost = neurons * classes * samples * len(self._start) * 8
+        in_parallel(work, neurons, cost=cost, most=2 if samples > 64 else None)
         if learn and self.rare:
             self.past_inputs = np.concatenate([self.past_inputs, batch.inputs], axis=1)
             self.past_heads = np.r_[self.past_heads, batch.heads]
             self.past_known = np.r_[self.past_known, batch.known]
             self.past_rates = np.r_[self.past_rates, batch.rates]
             self.past_regions = np.c_[self.past_regions, batch.regions]
-        return out.transpose(1, 2, 0)
+        return out[..., :samples].transpose(1, 2, 0)
 
     def active(self, regions: np.ndarray, classes: int) -> np.ndarray:
         """The weights of one cell in each neuron, bias included: [classes, neurons, width].
