@@ -17,17 +17,17 @@ def measure(features: int = 2048, neurons: int = 100, regions: int = 50, classes
     z = 0.2 * torch.randn(TIMED, features, generator=generator)
     y = torch.nn.functional.one_hot(torch.arange(TIMED) % classes).float()
     prototypes = 0.05 * torch.randn(neurons, regions, features, generator=generator)
-    weights, every = torch.zeros(neurons, regions, classes, features), torch.arange(neurons)
+    weights, every = torch.zeros(neurons * regions, classes, features), torch.arange(neurons)
 
     def seconds(learn: bool) -> float:
         start = time.perf_counter()
         nearest = (torch.einsum("tf,nrf->tnr", z, prototypes) - prototypes.square().sum(2) / 2).argmax(2)
-        for t in range(TIMED):
-            active = weights[every, nearest[t]]
+        for t, cells in enumerate(nearest + every * regions):
+            active = weights.index_select(0, cells)
             logits = active.matmul(z[t])
             if learn:
-                active.view(-1, features).addr_((logits.sigmoid() - y[t]).flatten(), z[t], alpha=-0.05)
-                weights[every, nearest[t]] = active.clamp_(-200, 200)
+                active.addcmul_((logits.sigmoid() - y[t]).unsqueeze(2), z[t], value=-0.05)
+                weights.index_copy_(0, cells, active.clamp_(-200, 200))
         return (time.perf_counter() - start) / TIMED
 
     learn, predict = (statistics.median(seconds(flag) for _ in range(3)) for flag in (True, False))
