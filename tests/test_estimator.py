@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import pytest
 from conftest import blobs
@@ -45,6 +47,15 @@ def test_a_saved_model_carries_on_exactly(learner, gating):
     for model in (kept, loaded):
         model.partial_fit(x[100:], y[100:].astype(str))
     np.testing.assert_array_equal(loaded.predict_proba(x), kept.predict_proba(x))
+
+
+def test_a_pickle_holds_the_weights_once_and_carries_on():
+    x, y = load_digits(return_X_y=True)
+    kept = GLNClassifier().fit(x[:900], y[:900])
+    pickled = pickle.dumps(kept)
+    assert len(pickled) < 1.1 * sum(array.nbytes for array in kept.network_.state().values())
+    first, second = (model.partial_fit(x[900:], y[900:]).predict_proba(x) for model in (kept, pickle.loads(pickled)))
+    np.testing.assert_array_equal(first, second)
 
 
 def test_a_run_keeps_its_model():

@@ -1,5 +1,7 @@
 """The weights of one layer, and the memory that they take."""
 
+from typing import Any
+
 import numpy as np
 
 from glnpipe.compute import aligned, in_parallel, kernel
@@ -59,6 +61,9 @@ class Layer(Part):
         self.past_heads, self.past_known = np.zeros((2, 0), np.int64)
         self.past_rates = np.zeros(0, np.float32)
         self.past_regions = np.zeros((neurons, 0), np.int16)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_room": self._room[:0]}
 
     @staticmethod
     def memory(inputs: int, neurons: int, regions: int, rebuild: bool, classes: int, samples: int) -> int:
