@@ -55,7 +55,7 @@ def main(names: list[str]) -> None:
     directory.mkdir(parents=True)
     with contextlib.chdir(directory):
         timed(
-            "run -m experiment=thesis learner=gln,gln_thesis encoder=resnet50_block3,resnet50_block4 scenario.phases=1"
+            "run -m experiment=thesis learner=gln,gln_thesis encoder=resnet50_block3,resnet50_block4 scenario.phases=2"
         )
         print("| Job | Seconds | GB | B | Ratio | Goal |\n|---|--:|--:|--:|--:|--:|")
         for name in names:
