@@ -33,7 +33,7 @@ class Job(NamedTuple):
     repeats: int = 1
 
 
-JOBS = {
+JOBS = {  # the goals were set for a slower loop than baseline.py; docs/speed.md compares the two
     "help": Job(lambda: timed("--help"), "1 s"),
     "error": Job(lambda: timed("run experiment=thesis learner.lr=-1", fails=True), "2 s"),
     "run": Job(lambda: timed(f"run experiment=thesis seed={new_seed()}"), "B/15, 2 GB", 5),
