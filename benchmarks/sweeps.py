@@ -26,12 +26,18 @@ def start(command: str) -> subprocess.Popen:
     )
 
 
+def wait_for(trial: str, process: subprocess.Popen) -> None:
+    while not Path(trial).exists() and process.poll() is None:
+        time.sleep(0.05)
+
+
 def kills(count: int = 24, trials: int = 200) -> None:
     """Kill the driver, its whole group or a worker at random moments, and check the record."""
     rng, command = random.Random(0), f"sweep quickstart sweep.trials={trials} sweep.workers=2 output=kills"
-    process, done = start(command), 0
-    while done < count:
-        time.sleep(rng.uniform(0.5, 6))
+    process = start(command)
+    for done, number in enumerate(sorted(rng.sample(range(trials * 4 // 5), count))):
+        wait_for(f"kills/trials/{number:04}", process)
+        time.sleep(rng.uniform(0, 0.5))
         if process.poll() is not None:
             sys.exit(f"The sweep ended after {done} kills, with code {process.returncode}.")
         workers = [child for child in psutil.Process(process.pid).children() if "spawn_main" in str(child.cmdline())]
@@ -43,7 +49,6 @@ def kills(count: int = 24, trials: int = 200) -> None:
             )
             process.wait()
             process = start(command)
-        done += 1
     assert process.wait() == 0
     table, results = pd.read_csv("kills/trials.csv"), glnpipe.load_results("kills/trials")
     study = open_study(Path("kills"), Manifest.read(Path("kills"))).trials
@@ -76,8 +81,7 @@ def overhead() -> None:
     )
     memory = {}
     for number in (50, 1000):
-        while not Path(f"long/trials/{number:04}").exists() and process.poll() is None:
-            time.sleep(0.2)
+        wait_for(f"long/trials/{number:04}", process)
         driver = psutil.Process(process.pid)
         memory[number] = sum(each.memory_info().rss for each in [driver, *driver.children()]) / 1e6
     assert process.wait() == 0
