@@ -17,7 +17,7 @@ import psutil
 from timing import GLNPIPE, finish_times, timed
 
 import glnpipe
-from glnpipe.search.storage import Manifest, open_study
+from glnpipe.results.storage import Manifest, open_study
 
 
 def start(command: str) -> subprocess.Popen:

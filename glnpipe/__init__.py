@@ -4,15 +4,15 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from glnpipe.commands import run
+    from glnpipe.api import run
     from glnpipe.data.encoders import Encoder
-    from glnpipe.errors import UserError
     from glnpipe.estimator import GLNClassifier
     from glnpipe.learners import Learner
-    from glnpipe.results import load_results
+    from glnpipe.results.record import load_results
+    from glnpipe.support.errors import UserError
 
 __all__ = ["Encoder", "GLNClassifier", "Learner", "UserError", "load_results", "run"]
-_MODULES = ["data.encoders", "estimator", "learners", "errors", "results", "commands"]
+_MODULES = ["data.encoders", "estimator", "learners", "support.errors", "results.record", "api"]
 
 
 def __getattr__(name: str) -> Any:

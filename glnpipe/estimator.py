@@ -11,11 +11,11 @@ from sklearn.utils import check_random_state
 from sklearn.utils.multiclass import check_classification_targets, unique_labels
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from glnpipe import models
-from glnpipe.compose import Composer
-from glnpipe.config import Config, flatten
+from glnpipe.config.compose import Composer
+from glnpipe.config.overrides import as_overrides, from_mapping
+from glnpipe.config.schema import Config, flatten
+from glnpipe.learners import saving
 from glnpipe.learners.gln import GLN
-from glnpipe.overrides import as_overrides, from_mapping
 
 _compose = Composer()
 
@@ -63,7 +63,7 @@ class GLNClassifier(ClassifierMixin, BaseEstimator):
         keys |= {"gating.prototypes": self.prototypes, "learner.lr": self.lr, "seed": seed}  # type: ignore[dict-item]
         given = {key: np.asarray(value).tolist() for key, value in keys.items() if value is not None}
         self._config = _compose([*from_mapping(given), *as_overrides(self.overrides)])
-        network = models.make_learner(self._config)
+        network = saving.make_learner(self._config)
         if not isinstance(network, GLN):
             raise ValueError(f"learner={self.learner!r} is no GLN. Use 'gln' or 'gln_thesis'.")
         self.network_ = network
@@ -124,12 +124,12 @@ class GLNClassifier(ClassifierMixin, BaseEstimator):
             "classes": self.classes_,
             "features": getattr(self, "feature_names_in_", None),
         }
-        models.save(Path(path), self.network_, self._config, list(self._numbers), **extra)
+        saving.save(Path(path), self.network_, self._config, list(self._numbers), **extra)
 
     @classmethod
     def load(cls, path: str | Path) -> Self:
         """Read what `save`, or a run with `keep_model=true`, wrote. It carries on as if never saved."""
-        network, config, labels, about = models.load(Path(path))
+        network, config, labels, about = saving.load(Path(path))
         self = cls(**about.get("parameters") or _parameters(config))
         self._config = config
         self.network_, self._numbers = network, {label: number for number, label in enumerate(labels)}

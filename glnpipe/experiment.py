@@ -13,14 +13,16 @@ from typing import Any
 import numpy as np
 import psutil
 
-from glnpipe import metrics, models, scenarios
-from glnpipe.compute import gather
-from glnpipe.config import Config
+from glnpipe.config.schema import Config
+from glnpipe.data import scenarios
 from glnpipe.data.features import Features
+from glnpipe.data.scenarios import Block
 from glnpipe.data.splits import split
-from glnpipe.errors import UserError
-from glnpipe.results import Result
-from glnpipe.scenarios import Block
+from glnpipe.learners import saving
+from glnpipe.results import metrics
+from glnpipe.results.record import Result
+from glnpipe.support.errors import UserError
+from glnpipe.support.threads import gather
 
 
 @functools.cache
@@ -33,8 +35,8 @@ class Experiment:
     """Building one is quick, and makes every check that can be made before the long work."""
 
     def __init__(self, config: Config, features: Features | None = None) -> None:
-        self.config, self.learner = config, models.make_learner(config)
-        if config.keep_model and not models.can_save(self.learner):
+        self.config, self.learner = config, saving.make_learner(config)
+        if config.keep_model and not saving.can_save(self.learner):
             raise UserError(
                 f"Only GLNs can be saved, and learner={config.learner.name} is none. Remove keep_model=true."
             )
@@ -105,8 +107,8 @@ class Experiment:
             result.forgetting = metrics.forgetting(result.class_accuracy)[-1]
             result.prequential_accuracy = None if np.isnan(hits).any() else float(np.sum(hits) / self.samples)
             if self.config.keep_model and directory:
-                models.save(
-                    directory / models.FILE,
+                saving.save(
+                    directory / saving.FILE,
                     self.learner,
                     self.config,
                     self.stream.targets,

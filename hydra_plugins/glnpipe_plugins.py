@@ -12,7 +12,7 @@ class UsersFirst(SearchPathPlugin):
     """Orders glnpipe's search path: `--config-dir`, then ./conf, then the bundled configs."""
 
     def manipulate_search_path(self, search_path: ConfigSearchPath) -> None:
-        from glnpipe.files import bundled
+        from glnpipe.support.files import bundled
 
         for entry in list(search_path.get_path()):
             if entry.provider == "main" and entry.path == str(bundled("conf")):
@@ -33,6 +33,6 @@ class OptunaSweeper(Sweeper):
         self.hydra_context, self.config = hydra_context, config
 
     def sweep(self, arguments: list[str]) -> None:
-        from glnpipe.commands import multirun
+        from glnpipe.api import multirun
 
         multirun(self.hydra_context, self.config, arguments, self.file)

@@ -2,7 +2,7 @@ import pickle
 
 import numpy as np
 import pytest
-from conftest import blobs
+from helpers import blobs
 from sklearn.datasets import load_breast_cancer, load_digits, load_iris, load_wine
 from sklearn.model_selection import cross_val_score
 from sklearn.pipeline import make_pipeline

@@ -13,10 +13,10 @@ from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
-from conftest import GLNPIPE, cli, write
-from test_sweep import agreed, make_toy, start
+from helpers import GLNPIPE, cli, write
+from toy import agreed, make_toy, start
 
-from glnpipe import simd
+from glnpipe.learners.gln.fast import simd
 
 pytestmark = pytest.mark.integration
 ROOT = Path(__file__).parent.parent
@@ -173,6 +173,6 @@ def test_an_installed_copy_works_anywhere_and_stays_untouched(source, tmp_path):
 def test_kernels_for_older_processors(name, features):
     """The kernels differ with the instruction set, and the other tests see only this machine's."""
     environment = os.environ | {"NUMBA_CPU_NAME": name, "NUMBA_CPU_FEATURES": features}
-    check = f"from glnpipe import simd; assert (simd.LANES, simd.AVX2) == (8, {bool(features)})"
-    for command in (["-c", check], ["-m", "pytest", "-q", "tests/test_gln.py"]):
+    check = f"from glnpipe.learners.gln.fast import simd; assert (simd.LANES, simd.AVX2) == (8, {bool(features)})"
+    for command in (["-c", check], ["-m", "pytest", "-q", "tests/learners/gln"]):
         subprocess.run([sys.executable, *command], cwd=ROOT, env=environment, check=True)

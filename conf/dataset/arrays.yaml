@@ -1,3 +1,3 @@
 name: arrays
-_target_: glnpipe.data.arrays.Arrays
+_target_: glnpipe.data.sources.arrays.Arrays
 path: ???

@@ -1,3 +1,3 @@
 name: cifar10
-_target_: glnpipe.data.builtin.Torchvision
+_target_: glnpipe.data.sources.builtin.Torchvision
 source: CIFAR10

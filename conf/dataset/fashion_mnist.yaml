@@ -1,3 +1,3 @@
 name: fashion_mnist
-_target_: glnpipe.data.builtin.Torchvision
+_target_: glnpipe.data.sources.builtin.Torchvision
 source: FashionMNIST

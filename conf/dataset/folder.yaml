@@ -1,3 +1,3 @@
 name: folder
-_target_: glnpipe.data.folder.Folder
+_target_: glnpipe.data.sources.folder.Folder
 path: ???

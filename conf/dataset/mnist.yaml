@@ -1,3 +1,3 @@
 name: mnist
-_target_: glnpipe.data.builtin.Torchvision
+_target_: glnpipe.data.sources.builtin.Torchvision
 source: MNIST

@@ -1,5 +1,5 @@
 name: table
-_target_: glnpipe.data.table.Table
+_target_: glnpipe.data.sources.table.Table
 path: ???
 test_path: null
 label: label

@@ -1,5 +1,5 @@
 name: cumulative
-_target_: glnpipe.learners.mlp.Cumulative
+_target_: glnpipe.learners.baselines.mlp.Cumulative
 lr: 0.03
 hidden: 256
 batch_size: 32

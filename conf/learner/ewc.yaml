@@ -1,5 +1,5 @@
 name: ewc
-_target_: glnpipe.learners.mlp.EWC
+_target_: glnpipe.learners.baselines.mlp.EWC
 lr: 0.03
 hidden: 256
 batch_size: 32

@@ -1,5 +1,5 @@
 name: frozen
-_target_: glnpipe.learners.mlp.Frozen
+_target_: glnpipe.learners.baselines.mlp.Frozen
 lr: 0.03
 hidden: 256
 batch_size: 32

@@ -1,3 +1,3 @@
 name: ncm
-_target_: glnpipe.learners.simple.NearestMean
+_target_: glnpipe.learners.baselines.simple.NearestMean
 unit_length: false

@@ -1,2 +1,2 @@
 name: random
-_target_: glnpipe.learners.simple.Random
+_target_: glnpipe.learners.baselines.simple.Random

@@ -1,5 +1,5 @@
 name: replay
-_target_: glnpipe.learners.mlp.Replay
+_target_: glnpipe.learners.baselines.mlp.Replay
 lr: 0.1
 hidden: 256
 batch_size: 32

@@ -1,3 +1,3 @@
 name: slda
-_target_: glnpipe.learners.simple.StreamingLDA
+_target_: glnpipe.learners.baselines.simple.StreamingLDA
 shrinkage: 0.03

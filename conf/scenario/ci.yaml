@@ -1,4 +1,4 @@
 name: ci
-_target_: glnpipe.scenarios.ci
+_target_: glnpipe.data.scenarios.ci
 initial_classes: 2
 increment: 1

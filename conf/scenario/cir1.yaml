@@ -1,4 +1,4 @@
 name: cir1
-_target_: glnpipe.scenarios.cir1
+_target_: glnpipe.data.scenarios.cir1
 initial_classes: 2
 increment: 1

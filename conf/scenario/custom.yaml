@@ -1,3 +1,3 @@
 name: custom
-_target_: glnpipe.scenarios.custom
+_target_: glnpipe.data.scenarios.custom
 counts: ???  # a table's path, or {class: [count in each phase]}

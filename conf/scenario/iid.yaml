@@ -1,2 +1,2 @@
 name: iid
-_target_: glnpipe.scenarios.iid
+_target_: glnpipe.data.scenarios.iid

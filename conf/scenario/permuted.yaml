@@ -1,3 +1,3 @@
 name: permuted
-_target_: glnpipe.scenarios.permuted
+_target_: glnpipe.data.scenarios.permuted
 tasks: 5

@@ -1,2 +1,2 @@
 name: split
-_target_: glnpipe.scenarios.split
+_target_: glnpipe.data.scenarios.split

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import numpy as np
 from pydantic import Field, validate_call
 
-from glnpipe.data.source import existing
-from glnpipe.errors import UserError
-from glnpipe.files import file_digest
+from glnpipe.data.sources.base import existing
+from glnpipe.support.errors import UserError
+from glnpipe.support.files import file_digest
 
 if TYPE_CHECKING:
     import torch
@@ -73,7 +73,7 @@ class Timm(Encoder):
         import timm
         import torch
 
-        from glnpipe.compute import resolve_device
+        from glnpipe.support.device import resolve_device
 
         logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
         create = functools.partial(timm.create_model, self.model, pretrained=not self.weights, num_classes=0)

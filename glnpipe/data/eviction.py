@@ -8,7 +8,7 @@ from pathlib import Path
 
 from pydantic import NonNegativeFloat, TypeAdapter, ValidationError
 
-from glnpipe.errors import UserError
+from glnpipe.support.errors import UserError
 
 _SPARED = 24 * 3600  # seconds after an entry's last use, for which a running command may still count on it
 _ENTRY = "[0-9a-f]" * 16

@@ -11,13 +11,22 @@ from typing import Any
 import numpy as np
 from filelock import FileLock
 
-from glnpipe.config import Component
-from glnpipe.console import progress
+from glnpipe.config.schema import Component
 from glnpipe.data.encoders import Encoder
 from glnpipe.data.eviction import make_room, mark_used
-from glnpipe.data.source import MAX_CLASSES, MAX_FEATURES, MAX_SAMPLES, MAX_VALUE, Label, Samples, Source, check_limit
-from glnpipe.errors import UserError
-from glnpipe.files import atomic, cache_root, digest, file_digest
+from glnpipe.data.sources.base import (
+    MAX_CLASSES,
+    MAX_FEATURES,
+    MAX_SAMPLES,
+    MAX_VALUE,
+    Label,
+    Samples,
+    Source,
+    check_limit,
+)
+from glnpipe.support.console import progress
+from glnpipe.support.errors import UserError
+from glnpipe.support.files import atomic, cache_root, digest, file_digest
 
 _VERSION = 1  # raise it with any change to how bundled data sets are read or bundled encoders encode
 

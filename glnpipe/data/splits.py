@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from glnpipe.config import Holdout
-from glnpipe.data.source import Label
-from glnpipe.errors import UserError
+from glnpipe.config.schema import Holdout
+from glnpipe.data.sources.base import Label
+from glnpipe.support.errors import UserError
 
 
 @dataclass

@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from glnpipe.compute import aligned, in_parallel, kernel
 from glnpipe.learners.base import Part, grown, occurrence
+from glnpipe.learners.kernels import aligned, kernel
+from glnpipe.support.threads import in_parallel
 
 
 @kernel

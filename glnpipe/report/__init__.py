@@ -5,9 +5,9 @@ from pathlib import Path
 
 def build_report(root: Path) -> Path:
     """Rebuild the tables and the page of the results under `root`, which may still be growing."""
-    from glnpipe.errors import UserError
     from glnpipe.report import page, tables, trials
-    from glnpipe.results import read_all
+    from glnpipe.results.record import read_all
+    from glnpipe.support.errors import UserError
 
     results, damaged = read_all(root)
     search = trials.read_search(root)

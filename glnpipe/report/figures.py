@@ -8,13 +8,13 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from glnpipe import models
-from glnpipe.config import Config
+from glnpipe.config.schema import Config
 from glnpipe.data.features import Features
-from glnpipe.files import atomic
+from glnpipe.learners import saving
 from glnpipe.learners.gln.gating import Prototype
 from glnpipe.learners.statistics import Scaler
-from glnpipe.results import Result
+from glnpipe.results.record import Result
+from glnpipe.support.files import atomic
 
 Runs = list[tuple[Config, Path]]
 Rows = dict[str, Runs]
@@ -111,7 +111,7 @@ def separability(figure: Figure, rows: Rows) -> None:
 def saliency(figure: Figure, rows: Rows) -> None:
     """A sample of each class above that class's saliency map. The row needs keep_model and encoder=none."""
     config, directory = next(iter(rows.values()))[0]
-    data, (model, _, labels, _) = (Features(config.dataset, config.encoder), models.load(directory / models.FILE))
+    data, (model, _, labels, _) = (Features(config.dataset, config.encoder), saving.load(directory / saving.FILE))
     figure.set_size_inches(10, 2.6)
     for (above, below), label in zip(figure.subplots(2, min(len(labels), 10), squeeze=False).T, labels, strict=False):
         x = data.x[np.flatnonzero(data.y == data.classes.index(label))[-1:]]

@@ -9,10 +9,10 @@ from typing import Any
 
 import jinja2
 
-from glnpipe.files import write_text
 from glnpipe.report.formats import Table
 from glnpipe.report.tables import differences
-from glnpipe.results import Result
+from glnpipe.results.record import Result
+from glnpipe.support.files import write_text
 
 
 def _packed(result: Result) -> str:

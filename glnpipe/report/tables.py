@@ -11,11 +11,11 @@ from typing import Any
 import numpy as np
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
-from glnpipe.config import flatten
-from glnpipe.errors import UserError
-from glnpipe.files import bundled, write_text
+from glnpipe.config.schema import flatten
 from glnpipe.report.formats import Table, as_csv, latex_document, percent, short
-from glnpipe.results import Result
+from glnpipe.results.record import Result
+from glnpipe.support.errors import UserError
+from glnpipe.support.files import bundled, write_text
 
 INDEX = "reproduction.json"
 _SUMMARY_ROWS = 30

@@ -8,16 +8,16 @@ import rich.table
 from rich.console import Console
 from rich.text import Text
 
-from glnpipe import metrics
-from glnpipe.console import out
 from glnpipe.report.formats import Table, percent, short
 from glnpipe.report.trials import verdict
-from glnpipe.results import FILE, Result
+from glnpipe.results import metrics
+from glnpipe.results.record import FILE, Result
+from glnpipe.support.console import out
 
 if TYPE_CHECKING:
     from optuna.trial import FrozenTrial
 
-    from glnpipe.search.storage import Manifest
+    from glnpipe.results.storage import Manifest
 
 _CLASS_COLUMNS = 12
 

@@ -5,14 +5,14 @@ from pathlib import Path
 from statistics import fmean
 from typing import TYPE_CHECKING, Any
 
-from glnpipe.files import write_text
 from glnpipe.report.formats import as_csv, percent
+from glnpipe.support.files import write_text
 
 if TYPE_CHECKING:
     from optuna import Study
     from optuna.trial import FrozenTrial
 
-    from glnpipe.search.storage import Manifest
+    from glnpipe.results.storage import Manifest
 
 
 def ranked(study: "Study") -> list["FrozenTrial"]:
@@ -44,7 +44,7 @@ def read_search(root: Path) -> dict[str, Any] | None:
     """If `root` holds a sweep, write its trials.csv and return what the page shows of it."""
     if not (root / "sweep.json").exists():
         return None
-    from glnpipe.search.storage import Manifest, open_study, storage_errors
+    from glnpipe.results.storage import Manifest, open_study, storage_errors
 
     manifest = Manifest.read(root)
     with storage_errors():

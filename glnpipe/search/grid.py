@@ -5,13 +5,13 @@ import uuid
 from collections.abc import Iterable
 from pathlib import Path
 
-from glnpipe.config import Config
-from glnpipe.console import out
-from glnpipe.errors import UserError
-from glnpipe.files import digest
+from glnpipe.config.schema import Config
 from glnpipe.report.terminal import outcome
-from glnpipe.results import FILE, Result
+from glnpipe.results.record import FILE, Result
 from glnpipe.search.queue import Preparer, Queue, Run, Task, try_lock
+from glnpipe.support.console import out
+from glnpipe.support.errors import UserError
+from glnpipe.support.files import digest
 from glnpipe.tracking.runs import Tracker
 
 _UNLOGGED = ".unlogged"  # marks a result that W&B may not have yet

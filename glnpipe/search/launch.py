@@ -11,11 +11,11 @@ from hydra.plugins.launcher import Launcher
 from hydra.types import HydraContext
 from omegaconf import DictConfig
 
-from glnpipe.console import err, out
-from glnpipe.errors import UserError
-from glnpipe.overrides import quoted
+from glnpipe.config.overrides import quoted
+from glnpipe.results.storage import storage_errors
 from glnpipe.search.queue import Queue
-from glnpipe.search.storage import storage_errors
+from glnpipe.support.console import err, out
+from glnpipe.support.errors import UserError
 
 
 def locally(queue: Queue, workers: int) -> None:

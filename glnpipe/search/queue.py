@@ -15,13 +15,13 @@ from pathlib import Path
 from cachetools import LRUCache
 from filelock import BaseFileLock, FileLock, Timeout
 
-from glnpipe.config import Config
+from glnpipe.config.schema import Config
 from glnpipe.data.features import Features
-from glnpipe.errors import UserError
 from glnpipe.experiment import Experiment
-from glnpipe.files import digest, write_text
-from glnpipe.results import Result
+from glnpipe.results.record import Result
 from glnpipe.search.workers import Worker, WorkerDied, cores
+from glnpipe.support.errors import UserError
+from glnpipe.support.files import digest, write_text
 
 
 @dataclass

@@ -9,9 +9,9 @@ from typing import Any
 from omegaconf import OmegaConf
 from optuna.distributions import BaseDistribution, CategoricalDistribution, FloatDistribution, IntDistribution
 
-from glnpipe.compose import MAX_GRID, Composer
-from glnpipe.errors import UserError
-from glnpipe.overrides import key_of, parse, render
+from glnpipe.config.compose import MAX_GRID, Composer
+from glnpipe.config.overrides import key_of, parse, render
+from glnpipe.support.errors import UserError
 
 _NOT_SEARCHED = {
     "seed": "Seeds are replicates: set sweep.seeds.",

@@ -11,15 +11,15 @@ from filelock import BaseFileLock, FileLock
 from optuna.samplers import BaseSampler, RandomSampler, TPESampler
 from optuna.trial import FrozenTrial, TrialState
 
-from glnpipe.config import Config, Sweep
-from glnpipe.console import out
-from glnpipe.errors import UserError
-from glnpipe.files import digest
+from glnpipe.config.schema import Config, Sweep
 from glnpipe.report.terminal import outcome, short
-from glnpipe.results import FILE, Result
+from glnpipe.results.record import FILE, Result
+from glnpipe.results.storage import Manifest, open_study
 from glnpipe.search.queue import Preparer, Queue, Run, Task, try_lock
 from glnpipe.search.space import Space, Values
-from glnpipe.search.storage import Manifest, open_study
+from glnpipe.support.console import out
+from glnpipe.support.errors import UserError
+from glnpipe.support.files import digest
 from glnpipe.tracking.runs import Tracker
 
 _PATIENCE = 5  # trials that may fail before any succeeds, and that must complete before any is pruned

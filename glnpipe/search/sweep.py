@@ -7,20 +7,20 @@ from typing import Any
 
 import yaml
 
-from glnpipe.compose import Composer
-from glnpipe.config import Config, Sweep, flatten
-from glnpipe.console import out
-from glnpipe.errors import UserError
-from glnpipe.files import write_text
-from glnpipe.overrides import key_of, merged
+from glnpipe.config.compose import Composer
+from glnpipe.config.files import SearchFile
+from glnpipe.config.overrides import key_of, merged
+from glnpipe.config.schema import Config, Sweep, flatten
 from glnpipe.report import build_report, terminal
 from glnpipe.report.trials import ranked
+from glnpipe.results.storage import Winner, bind, storage_errors
 from glnpipe.search.grid import Grid
 from glnpipe.search.queue import Preparer, Queue
 from glnpipe.search.space import Space, Values
-from glnpipe.search.storage import Winner, bind, storage_errors
 from glnpipe.search.study import Study, trial_config
-from glnpipe.sweep_files import SearchFile
+from glnpipe.support.console import out
+from glnpipe.support.errors import UserError
+from glnpipe.support.files import write_text
 from glnpipe.tracking.runs import Tracker
 
 _FRESH = 1000  # confirmation seeds start this far past the trials' last

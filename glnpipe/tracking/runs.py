@@ -8,11 +8,11 @@ from pathlib import Path, PurePath
 from types import ModuleType
 from typing import Any
 
-from glnpipe import metrics
-from glnpipe.config import Wandb
-from glnpipe.console import err
-from glnpipe.files import digest
-from glnpipe.results import Result
+from glnpipe.config.schema import Wandb
+from glnpipe.results import metrics
+from glnpipe.results.record import Result
+from glnpipe.support.console import err
+from glnpipe.support.files import digest
 
 # W&B's defaults would record the host name, paths, the command line, the git remote and the package list.
 _PRIVATE: dict[str, Any] = {

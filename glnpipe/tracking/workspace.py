@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from glnpipe.config import Wandb
-from glnpipe.errors import UserError
+from glnpipe.config.schema import Wandb
+from glnpipe.support.errors import UserError
 from glnpipe.tracking.runs import client, logged_in
 
 

@@ -6,12 +6,12 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import Field, PositiveFloat, PositiveInt, validate_call
 
-from glnpipe.compute import in_parallel
 from glnpipe.learners.base import grown, occurrence, segments
 from glnpipe.learners.gln import nearest
 from glnpipe.learners.gln.blocks import Block, most, parts
 from glnpipe.learners.gln.gating import Gating, Prototypes
 from glnpipe.learners.statistics import ClassMeans
+from glnpipe.support.threads import in_parallel
 
 
 class AdaptiveGating(Gating):

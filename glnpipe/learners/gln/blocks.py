@@ -6,9 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from glnpipe.compute import in_parallel, resolve_device
-from glnpipe.learners.gln import coarse, nearest
+from glnpipe.learners.gln import nearest
+from glnpipe.learners.gln.fast import coarse
 from glnpipe.learners.gln.recall import Recall
+from glnpipe.support.device import resolve_device
+from glnpipe.support.threads import in_parallel
 
 _PIECE = 256  # samples that a thread takes at once
 

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from glnpipe.compute import inner, kernel
-from glnpipe.simd import AVX512, FLOATS, INDEX, LANES, Array, Code, Value, generated
+from glnpipe.learners.gln.fast.simd import AVX512, FLOATS, INDEX, LANES, Array, Code, Value, generated
+from glnpipe.learners.kernels import inner, kernel
 
 LOGIT_LIMIT = np.float32(np.log(0.99 / 0.01))
 WEIGHT_LIMIT = 200.0

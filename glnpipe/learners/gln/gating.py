@@ -10,10 +10,11 @@ import xxhash
 from cachetools import LRUCache
 from pydantic import Field, PositiveFloat, validate_call
 
-from glnpipe.compute import aligned, in_parallel
 from glnpipe.learners.base import Part
 from glnpipe.learners.gln import nearest, recall
 from glnpipe.learners.gln.blocks import Block, parts
+from glnpipe.learners.kernels import aligned
+from glnpipe.support.threads import in_parallel
 
 Prototypes = Annotated[int, Field(ge=1, le=32767)]
 

@@ -4,10 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from glnpipe.compute import aligned, in_parallel, kernel
 from glnpipe.learners.base import Part
 from glnpipe.learners.gln import cells
 from glnpipe.learners.gln.cells import LOGIT_LIMIT, Batch, Rule
+from glnpipe.learners.kernels import aligned, kernel
+from glnpipe.support.threads import in_parallel
 
 _DENSE_LIMIT = 2**27  # bytes per class, above which rarely visited cells may be rebuilt and not stored
 _RARE = 128  # visits

@@ -8,8 +8,8 @@ product, whose rounding varies with the batch and the device; near-ties are ther
 import numpy as np
 from llvmlite import ir
 
-from glnpipe.compute import inner, kernel
-from glnpipe.simd import INDEX, LANES, Array, Code, Value, generated, integers
+from glnpipe.learners.gln.fast.simd import INDEX, LANES, Array, Code, Value, generated, integers
+from glnpipe.learners.kernels import inner, kernel
 
 DEVIATIONS = 5.5  # of a random error, that a slack allows for; a wrong region has odds of about 1e-10
 _ROUNDING = 1e-5  # of a float32 product, relative to its factors' lengths; generous

@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from glnpipe.compute import kernel
 from glnpipe.learners.gln.nearest import DEVIATIONS, lengths
+from glnpipe.learners.kernels import kernel
 
 _LIMIT = 5 * 2**26  # bytes for a layer
 _WORTH_IT = 0.05  # the largest remainder, against the samples' length, whose near-ties cost less than new products

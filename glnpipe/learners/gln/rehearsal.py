@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from glnpipe.compute import kernel
 from glnpipe.learners.base import Part, grown
+from glnpipe.learners.kernels import kernel
 
 _WINDOW = 50  # samples for each class, over which recent frequencies are averaged
 _GOLDEN = (5**0.5 - 1) / 2  # its multiples, modulo 1, spread evenly

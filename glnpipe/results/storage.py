@@ -1,0 +1,140 @@
+"""Where a study lives, and the settings that it is bound to."""
+
+import json
+import os
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import optuna
+from filelock import FileLock
+from optuna.storages import JournalStorage, RDBStorage
+from optuna.storages.journal import JournalFileBackend
+from optuna.storages.journal._file import BaseJournalFileLock
+from pydantic import BaseModel, ValidationError
+
+from glnpipe.config.schema import flatten
+from glnpipe.support.errors import UserError
+from glnpipe.support.files import write_text
+
+MANIFEST, JOURNAL, URL = "sweep.json", "study.journal", "GLNPIPE_STORAGE"
+
+
+class Winner(BaseModel):
+    trial: int
+    validation: dict[str, float]
+    phases: int | None  # that validation saw, if not all
+    test: dict[str, list[float]]  # one value for each fresh seed
+    command: str
+
+
+class Manifest(BaseModel):
+    """What a sweep's directory says about itself."""
+
+    format: int = 1
+    study: str
+    database: bool
+    objectives: list[str]
+    parameters: list[str]
+    protocol: str
+    settings: dict[str, Any]
+    winner: Winner | None = None
+
+    @classmethod
+    def read(cls, root: Path) -> "Manifest":
+        try:
+            return cls.model_validate_json((root / MANIFEST).read_bytes())
+        except ValidationError as error:
+            raise UserError(
+                f"{root / MANIFEST} is damaged. Restore it, or start again with another output=."
+            ) from error
+
+    def write(self, root: Path) -> None:
+        write_text(root / MANIFEST, self.model_dump_json(indent=1) + "\n")
+
+
+def bind(root: Path, name: str, settings: dict[str, Any], **about: Any) -> Manifest:
+    """Create the study in `root`, or check that the one there has these settings."""
+    with FileLock(root / ".lock"):
+        if not (root / MANIFEST).exists():
+            if next(root.rglob("result.json"), None):
+                raise UserError(f"{root} holds other results. Give the sweep a directory of its own with output=.")
+            study = f"{name}-{uuid.uuid4().hex[:8]}"
+            manifest = Manifest(study=study, database=bool(os.environ.get(URL)), settings=settings, **about)
+            open_study(root, manifest)
+            manifest.write(root)
+        manifest = Manifest.read(root)
+    old, new = flatten(manifest.settings), flatten(json.loads(json.dumps(settings)))
+    if changes := [f"\n  {key}: {old.get(key)} -> {new.get(key)}" for key in old | new if old.get(key) != new.get(key)]:
+        raise UserError(
+            f"The sweep in {root} has other settings:{''.join(changes[:12])}\n"
+            "Restore them to resume it, or start a new sweep with output=DIR."
+        )
+    return manifest
+
+
+class _MendingLock(BaseJournalFileLock):
+    """Dies with its holder, unlike Optuna's own, and cuts off the torn line that a dead holder may have left."""
+
+    def __init__(self, journal: Path) -> None:
+        self._journal, self._lock = journal, FileLock(journal.with_name(".journal.lock"))
+
+    def acquire(self) -> bool:
+        self._lock.acquire()
+        with self._journal.open("rb+") as file:
+            file.seek(max(file.seek(0, os.SEEK_END) - 1, 0))
+            if file.read(1) not in (b"\n", b""):
+                file.seek(0)
+                file.truncate(file.read().rfind(b"\n") + 1)
+        return True
+
+    def release(self) -> None:
+        self._lock.release()
+
+
+@contextmanager
+def storage_errors() -> Iterator[None]:
+    """Report a database's errors without its password."""
+    try:
+        yield
+    except Exception as error:
+        cause = error.__cause__ if isinstance(error, optuna.exceptions.StorageInternalError) else error
+        if not type(cause).__module__.startswith("sqlalchemy"):
+            raise
+        raise _unreachable(cause) from None
+
+
+def _unreachable(error: BaseException | None) -> UserError:
+    message = " ".join(str(getattr(error, "orig", error)).split())[:300]
+    password = os.environ.get(URL, "").rpartition("@")[0].split(":", 2)[2:]
+    for piece in filter(None, "".join(password).split("@")):
+        message = message.replace(piece, "***")
+    return UserError(
+        f"Cannot use the database in {URL} ({message}). Check the URL and the server, then run the command again."
+    )
+
+
+def open_study(root: Path, manifest: Manifest) -> optuna.Study:
+    optuna.logging.set_verbosity(optuna.logging.ERROR)
+    directions: list[Any] = ["minimize" if name == "forgetting" else "maximize" for name in manifest.objectives]
+    storage: optuna.storages.BaseStorage
+    try:
+        if not manifest.database:
+            storage = JournalStorage(JournalFileBackend(str(root / JOURNAL), _MendingLock(root / JOURNAL)))
+        elif url := os.environ.get(URL):
+            storage = RDBStorage(url, engine_kwargs={"pool_pre_ping": True})
+        else:
+            raise UserError(f"The study of {root} is in a database. Set {URL} to its URL.")
+    except (UserError, OSError):
+        raise
+    except Exception as error:
+        if manifest.database:
+            raise _unreachable(error.__cause__ or error) from None
+        raise UserError(
+            f"{root / JOURNAL} is damaged ({error}). Restore it, or start again with another output=."
+        ) from error
+    if manifest.study in optuna.get_all_study_names(storage):
+        return optuna.load_study(study_name=manifest.study, storage=storage)
+    return optuna.create_study(study_name=manifest.study, storage=storage, directions=directions)

@@ -1,0 +1,44 @@
+"""What tests in several folders use."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+
+from glnpipe.config.compose import Composer
+from glnpipe.learners import saving
+
+GLNPIPE = [sys.executable, "-m", "glnpipe"]
+compose = Composer()
+
+
+def cli(*arguments, fails=False, **environment):
+    """Run the command as a user would, and return what it printed."""
+    done = subprocess.run(
+        [*GLNPIPE, *arguments], capture_output=True, text=True, env=os.environ | environment, timeout=300
+    )
+    output = done.stdout + done.stderr
+    assert bool(done.returncode) == fails, output
+    assert "Traceback" not in output, output
+    return output
+
+
+def learner(*overrides):
+    return saving.make_learner(compose(["device=cpu", *overrides]))
+
+
+def blobs(samples=300, features=12, classes=4, seed=0, spread=1.0):
+    """A stream of Gaussian classes that arrive one after another."""
+    rng = np.random.default_rng(seed)
+    y = rng.integers(0, np.minimum(2 + np.arange(samples) * classes // samples, classes))
+    centres = np.random.default_rng(99).normal(size=(classes, features))
+    return (centres[y] + spread * rng.normal(size=(samples, features))).astype(np.float32), y
+
+
+def write(path, text):
+    path = Path(path)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(text, encoding="utf-8")
+    return str(path)
