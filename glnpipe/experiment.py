@@ -114,7 +114,7 @@ class Experiment:
                     self.stream.targets,
                     features=self.features.columns,
                 )
-        result.state_bytes = sum(array.nbytes for array in self.learner.state().values())
+        result.state_bytes = self.learner.state_bytes()
         result.seconds = {stage: round(seconds, 4) for stage, seconds in self._seconds.items()}
         return result
 

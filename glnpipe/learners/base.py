@@ -37,6 +37,14 @@ class Learner(ABC):
         """Everything learned, as plain arrays."""
         return dict(arrays(self))
 
+    def state_bytes(self) -> int:
+        """The size of everything that the learner holds."""
+        return sum(array.nbytes for array in self.state().values())
+
+    def metrics(self) -> dict[str, float]:
+        """Measurements of the learner's own, by name. Called after each phase."""
+        return {}
+
 
 class Part:
     """A piece of a learner whose public attributes count as the learner's state."""

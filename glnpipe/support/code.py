@@ -1,0 +1,160 @@
+"""Digests of source code, so that work is reused only while the code that did it stays the same.
+
+A digest covers a definition and, in turn, every definition that it names, in glnpipe and in the user's own
+modules. Comments, docstrings, layout and file names do not count, and neither does code that it never names.
+Installed libraries count by name alone.
+"""
+
+import ast
+import functools
+import importlib.util
+import site
+import sys
+import sysconfig
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from glnpipe.support.files import digest
+
+# Settings count by their values, and messages change no number.
+_NOT_FOLLOWED = "glnpipe.config.", "glnpipe.support.code.", "glnpipe.support.console.", "glnpipe.support.errors."
+
+
+def code_digest(*names: str) -> str:
+    """A digest of the code behind dotted names, such as `mine.Neighbours`. A module's name covers all of it."""
+    packages = {name.partition(".")[0] for name in names}
+    texts, seen, waiting = set(), set(), list(names)
+    while waiting:
+        name = waiting.pop()
+        if name in seen or f"{name}.".startswith(_NOT_FOLLOWED):
+            continue
+        seen.add(name)
+        if found := _find(name, packages):
+            module, attribute = found
+            for statement in module.needed_for(attribute):
+                texts.add(statement.text)
+                waiting += [f"{module.name}.{used}" for used in statement.names if used in module.definitions]
+                for used in statement.names & module.imports.keys():
+                    for origin in module.imports[used]:
+                        waiting.append(origin)
+                        if not _find(origin, packages):
+                            texts.add(f"{used} is {origin}")
+            for imported in [attribute, "*"] if attribute else module.imports:
+                waiting += module.imports.get(imported, [])
+        elif name in names:
+            texts.add(name)
+    return digest(sorted(texts))
+
+
+def is_own_code(name: str) -> bool:
+    """Whether text such as `mine.rule` names a definition in glnpipe or in a module of the user's."""
+    if not all(part.isidentifier() for part in name.split(".")) or not (found := _find(name, set())):
+        return False
+    module, attribute = found
+    return attribute in module.definitions or attribute in module.imports
+
+
+@dataclass
+class _Statement:
+    """One at the top level of a module."""
+
+    node: ast.stmt
+
+    @functools.cached_property
+    def text(self) -> str:
+        return ast.unparse(_Bare().visit(self.node))
+
+    @functools.cached_property
+    def names(self) -> set[str]:
+        return {node.id for node in ast.walk(self.node) if isinstance(node, ast.Name)}
+
+
+class _Bare(ast.NodeTransformer):
+    """Removes docstrings and imports."""
+
+    def visit(self, node: ast.AST) -> ast.AST | None:
+        return None if _does_nothing(node) else self.generic_visit(node)
+
+
+def _does_nothing(node: ast.AST) -> bool:
+    is_docstring = isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
+    return is_docstring or isinstance(node, ast.Import | ast.ImportFrom)
+
+
+@dataclass
+class _Module:
+    name: str
+    definitions: dict[str, list[_Statement]] = field(default_factory=lambda: defaultdict(list))
+    effects: list[_Statement] = field(default_factory=list)  # other statements, which may change anything
+    imports: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))  # local name: dotted names
+
+    def needed_for(self, attribute: str) -> Iterable[_Statement]:
+        yield from self.effects
+        for name in [attribute] if attribute else self.definitions:
+            yield from self.definitions.get(name, [])
+
+
+@functools.cache
+def _parse(name: str, path: Path, loaded: int) -> _Module:
+    """A file is read once for each time that it is `loaded`, so that a digest describes the code that runs."""
+    module, tree = _Module(name), ast.parse(path.read_bytes(), path)
+    package = name if path.name == "__init__.py" else name.rpartition(".")[0]
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Import):
+            for alias in node.names:
+                module.imports[alias.asname or alias.name.partition(".")[0]].append(alias.name)
+        elif isinstance(node, ast.ImportFrom):
+            origin = importlib.util.resolve_name("." * node.level + (node.module or ""), package)
+            for alias in node.names:
+                module.imports[alias.asname or alias.name].append(f"{origin}.{alias.name}".removesuffix(".*"))
+    for node in tree.body:
+        if defined := _defined(node):
+            statement = _Statement(node)
+            for each in defined:
+                module.definitions[each].append(statement)
+        elif not _does_nothing(node) and not _is_skipped_on_import(node):
+            module.effects.append(_Statement(node))
+    return module
+
+
+def _defined(node: ast.stmt) -> list[str]:
+    match node:
+        case ast.FunctionDef(name=name) | ast.ClassDef(name=name) | ast.AnnAssign(target=ast.Name(id=name)):
+            return [name]
+        case ast.Assign(targets=[ast.Name(id=name)]):
+            return [name]
+        case ast.Assign(targets=[ast.Tuple(elts=items)]) if all(isinstance(item, ast.Name) for item in items):
+            return list(map(ast.unparse, items))
+    return []
+
+
+def _is_skipped_on_import(node: ast.stmt) -> bool:
+    return isinstance(node, ast.If) and ast.unparse(node.test) in ("TYPE_CHECKING", "__name__ == '__main__'")
+
+
+def _find(name: str, packages: set[str]) -> tuple[_Module, str] | None:
+    """The module that a dotted name points into, and the attribute; None in a library that is not among `packages`."""
+    top, *rest = name.split(".")
+    if top in sys.stdlib_module_names or top == "__main__" or not (spec := importlib.util.find_spec(top)):
+        return None
+    path = Path(next(iter(spec.submodule_search_locations or [spec.origin or ""])))
+    if top not in {"glnpipe", *packages} and any(map(path.is_relative_to, _library_folders())):
+        return None
+    parts = [top]
+    while rest and path.is_dir() and ((path / rest[0]).is_dir() or (path / f"{rest[0]}.py").is_file()):
+        parts.append(rest.pop(0))
+        path = path / parts[-1] if (path / parts[-1]).is_dir() else path / f"{parts[-1]}.py"
+    path = path / "__init__.py" if path.is_dir() else path
+    if path.suffix != ".py" or not path.is_file():
+        return None
+    module = ".".join(parts)
+    loaded = 0 if top == "glnpipe" else id(getattr(sys.modules.get(module), "__spec__", None))
+    return _parse(module, path, loaded), rest[0] if rest else ""
+
+
+@functools.cache
+def _library_folders() -> list[str]:
+    borrowed = [folder for folder in sys.path if Path(folder).name in ("site-packages", "dist-packages")]
+    return [sysconfig.get_path("stdlib"), *site.getsitepackages(), *borrowed]

@@ -1,0 +1,65 @@
+import importlib
+import sys
+
+import pytest
+from helpers import write
+
+from glnpipe.support.code import code_digest, is_own_code
+
+MINE = '''
+"""A module."""
+from numpy import mean as middle
+from parts.scale import FACTOR
+import parts.shift
+
+TABLE = {}
+TABLE["a"] = 1
+
+def rule(x):
+    """Scales."""
+    return FACTOR * middle(x) + parts.shift.shift() + TABLE["a"]
+
+def unrelated():
+    return 1
+'''
+FILES = {"mine.py": MINE, "parts/scale.py": "FACTOR = 2\nOTHER = 1", "parts/shift.py": "def shift():\n    return 3"}
+
+
+@pytest.fixture
+def digest_of(tmp_path, monkeypatch):
+    def digest(files):
+        folder = tmp_path / str(len(list(tmp_path.iterdir())))
+        for name, text in files.items():
+            write(folder / name, text)
+        monkeypatch.setattr(sys, "path", [str(folder), *(path for path in sys.path if str(tmp_path) not in path)])
+        importlib.invalidate_caches()
+        return code_digest("mine.rule")
+
+    return digest
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "counts"),
+    [
+        ("FACTOR * ", "FACTOR / ", True),
+        ("FACTOR = 2", "FACTOR = 4", True),
+        ("return 3", "return 4", True),
+        ("mean as", "median as", True),
+        ('TABLE["a"] = 1', 'TABLE["a"] = 2', True),
+        ("Scales.", "Multiplies.", False),
+        ("TABLE = {}", "# a comment\n\nTABLE = { }", False),
+        ("return 1", "return 2", False),
+        ("OTHER = 1", "OTHER = 2", False),
+        ("scale", "moved", False),
+    ],
+)
+def test_only_code_that_can_run_counts(digest_of, old, new, counts):
+    changed = {name.replace(old, new): text.replace(old, new) for name, text in FILES.items()}
+    assert changed != FILES
+    assert (digest_of(FILES) != digest_of(changed)) == counts
+
+
+def test_text_that_names_code(digest_of):
+    digest_of(FILES)
+    names = ["mine.rule", "glnpipe.Learner", "mine", "mine.csv", "numpy.mean", "resnet50.tv_in1k", "a b.c", ""]
+    assert [name for name in names if is_own_code(name)] == names[:2]
