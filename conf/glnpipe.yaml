@@ -30,8 +30,8 @@ scenario:
   per_class: null  # use at most this many training samples of a class
 
 wandb:
-  mode: auto  # online if logged in, else offline
-  project: glnpipe
+  mode: auto  # as W&B's own settings say; else online if logged in, and offline if not
+  project: null  # as W&B's own settings say; else glnpipe
   entity: null
 
 sweep:

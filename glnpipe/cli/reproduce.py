@@ -10,6 +10,7 @@ from glnpipe.config.overrides import from_mapping, key_of, merged, parse
 from glnpipe.config.schema import Config, flatten
 from glnpipe.report import build_report, figures, tables
 from glnpipe.report.terminal import print_table
+from glnpipe.results.layout import Layout, write_index
 from glnpipe.results.record import read_all
 from glnpipe.search.grid import Grid
 from glnpipe.search.launch import locally
@@ -54,12 +55,12 @@ def reproduce(names: list[str], overrides: list[str]) -> None:
     named = [(f"{' '.join(filter(None, cell))}, seed {config.seed}", config) for cell, config in runs]
     grid = Grid(named, root, Tracker(first.wandb, root, group=root.resolve().name), workers=first.sweep.workers)
 
-    layouts = {table: tables.Layout(title=file.title, counts=file.counts, cells={}) for table, file in files.items()}
+    layouts = {table: Layout(title=file.title, counts=file.counts, cells={}) for table, file in files.items()}
     by_row: dict[tuple[str, str], figures.Runs] = defaultdict(list)
     for ((table, row, column), config), directory in zip(runs, grid.directories, strict=True):
         layouts[table].cells.setdefault(row, {}).setdefault(column, []).append(directory.relative_to(root).as_posix())
         by_row[table, row].append((config, directory))
-    tables.write_index(root, layouts)
+    write_index(root, layouts)
 
     out.print(f"{len(set(grid.directories))} runs, of which {grid.remaining()} are still to do")
     locally(grid, first.sweep.workers)

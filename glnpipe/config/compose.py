@@ -39,11 +39,13 @@ def checked(config: DictConfig) -> Config:
 class Composer:
     """Composes many configs quickly: Hydra runs once for each choice of config groups."""
 
-    def __init__(self, loader: ConfigLoader | None = None, name: str = CONFIG_NAME) -> None:
+    def __init__(self, loader: ConfigLoader | None = None, name: str = CONFIG_NAME, own_configs: bool = True) -> None:
         if loader is None:  # a loader of our own leaves a caller's Hydra app alone
             setbase("1.3")
             setup_globals()
-            loader = ConfigLoaderImpl(create_config_search_path(str(bundled("conf"))))
+            loader = ConfigLoaderImpl(
+                create_config_search_path(str(bundled("conf")) if own_configs else f"file://{bundled('conf')}")
+            )
         self.loader, self.name = loader, name
         self._bases: dict[tuple[str, ...], DictConfig] = {}
 

@@ -7,8 +7,9 @@ from omegaconf import OmegaConf
 from pydantic import Field
 from yaml import YAMLError
 
+from glnpipe.config.component import Section, explained
 from glnpipe.config.overrides import from_mapping
-from glnpipe.config.schema import Section, explained, flatten
+from glnpipe.config.schema import flatten
 from glnpipe.support.errors import UserError, choose_from
 from glnpipe.support.files import bundled
 

@@ -3,7 +3,6 @@
 import csv
 import io
 import re
-import statistics
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,20 +15,6 @@ _LATEX = str.maketrans(
     | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "±": r"$\pm$", "\n": " "}
     | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "]": "{]}", "*": "{*}"}
 )
-
-
-def percent(*values: float | None) -> str:
-    """Fractions as a percentage; several give their mean and sample deviation."""
-    found = [100 * value for value in values if value is not None]
-    if not found:
-        return ""
-    return f"{statistics.fmean(found):.1f}" + (f" ± {statistics.stdev(found):.1f}" if len(found) > 1 else "")
-
-
-def short(value: Any) -> str:
-    if isinstance(value, list):
-        return f"[{','.join(map(short, value))}]"
-    return f"{value:.4g}" if isinstance(value, float) else str(value)
 
 
 def as_csv(rows: Iterable[Sequence[Any]]) -> str:

@@ -9,39 +9,16 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from glnpipe.config.schema import flatten
-from glnpipe.report.formats import Table, as_csv, latex_document, percent, short
+from glnpipe.report.formats import Table, as_csv, latex_document
+from glnpipe.results.layout import read_index
 from glnpipe.results.record import Result
-from glnpipe.support.errors import UserError
 from glnpipe.support.files import bundled, write_text
+from glnpipe.support.text import percent, short
 
-INDEX = "reproduction.json"
 _SUMMARY_ROWS = 30
 _SUMMARY_SCORES = {"Final": "final_accuracy", "Average": "average_accuracy", "BWT": "bwt", "Forgetting": "forgetting"}
-
-
-class Layout(BaseModel):
-    """Which results a table of a reproduction shows."""
-
-    title: str
-    counts: str | None
-    cells: dict[str, dict[str, list[str]]]  # row, column: one directory for each seed
-
-
-_Index = TypeAdapter(dict[str, Layout])
-
-
-def read_index(root: Path) -> dict[str, Layout]:
-    try:
-        return _Index.validate_json((root / INDEX).read_bytes()) if (root / INDEX).exists() else {}
-    except ValidationError as error:
-        raise UserError(f"{root / INDEX} is damaged. Delete it, and run `glnpipe reproduce` again.") from error
-
-
-def write_index(root: Path, layouts: dict[str, Layout]) -> None:
-    write_text(root / INDEX, _Index.dump_json(read_index(root) | layouts, indent=1).decode())
 
 
 def differences(results: Iterable[Result]) -> list[dict[str, Any]]:

@@ -8,11 +8,12 @@ import rich.table
 from rich.console import Console
 from rich.text import Text
 
-from glnpipe.report.formats import Table, percent, short
+from glnpipe.report.formats import Table
 from glnpipe.report.trials import verdict
 from glnpipe.results import metrics
 from glnpipe.results.record import FILE, Result
 from glnpipe.support.console import out
+from glnpipe.support.text import percent, short
 
 if TYPE_CHECKING:
     from optuna.trial import FrozenTrial

@@ -5,8 +5,9 @@ from pathlib import Path
 from statistics import fmean
 from typing import TYPE_CHECKING, Any
 
-from glnpipe.report.formats import as_csv, percent
+from glnpipe.report.formats import as_csv
 from glnpipe.support.files import write_text
+from glnpipe.support.text import percent
 
 if TYPE_CHECKING:
     from optuna import Study

@@ -1,13 +1,15 @@
-"""Pure functions of the accuracy matrix: `a[t][c]` is class c after phase t, and None before c appears.
+"""The metrics of a run. To add one, write its function and give it a line in `METRICS`.
 
-Each returns one value for each phase.
+Result files, objectives, tables, the report and W&B all follow that table.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
-Matrix = Sequence[Sequence[float | None]]
+Matrix = Sequence[Sequence[float | None]]  # a[t][c]: class c after phase t; None before c appears
+Curve = Sequence[float | None]  # a value for each phase; None where it is undefined
 
 
 def accuracy(a: Matrix) -> list[float]:
@@ -31,3 +33,46 @@ def forgetting(a: Matrix) -> list[float | None]:
 def _mean_over_earlier_classes(matrix: np.ndarray, changes: np.ndarray) -> list[float | None]:
     earlier = ~np.isnan(matrix[:-1])
     return [None, *(float(row[wanted].mean()) for row, wanted in zip(changes, earlier, strict=True))]
+
+
+class Run(Protocol):
+    """What a run observes. `Result` describes the fields."""
+
+    train_counts: list[list[int]]
+    class_accuracy: list[list[float | None]]
+    accuracy: list[float]
+    predicted_right: list[int | None]
+    interim_accuracy: list[float]
+
+
+def prequential_accuracy(run: Run) -> float | None:
+    """The share of training samples that were predicted rightly just before they were learned."""
+    if None in run.predicted_right:
+        return None
+    return float(np.sum(run.predicted_right) / np.sum(run.train_counts))  # type: ignore[arg-type]
+
+
+def anytime_accuracy(run: Run) -> float | None:
+    """The mean accuracy over the scorings that `score_every` asks for."""
+    return float(np.mean(run.interim_accuracy)) if run.interim_accuracy else None
+
+
+class Metric(NamedTuple):
+    """A fraction that sums up a complete run."""
+
+    title: str  # of its column in tables
+    score: Callable[[Run], float | None]
+    higher_is_better: bool = True
+    curve: Callable[[Matrix], Curve] | None = None  # its value after each phase, if it has one
+
+
+METRICS = {
+    "final_accuracy": Metric("Final", lambda run: run.accuracy[-1]),
+    "average_accuracy": Metric("Average", lambda run: float(np.mean(run.accuracy))),
+    "prequential_accuracy": Metric("Prequential", prequential_accuracy),
+    "anytime_accuracy": Metric("Anytime", anytime_accuracy),
+    "bwt": Metric("BWT", lambda run: bwt(run.class_accuracy)[-1], curve=bwt),
+    "forgetting": Metric(
+        "Forgetting", lambda run: forgetting(run.class_accuracy)[-1], higher_is_better=False, curve=forgetting
+    ),
+}

@@ -1,11 +1,12 @@
 """The record of a run on disk."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, Self, get_args
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 from pydantic import BaseModel, ValidationError, model_validator
 
-from glnpipe.config.schema import Objective, flatten
+from glnpipe.config.schema import Config, flatten
+from glnpipe.results.metrics import METRICS, Curve
 from glnpipe.support.console import err
 from glnpipe.support.errors import UserError
 from glnpipe.support.files import write_text
@@ -14,80 +15,135 @@ if TYPE_CHECKING:
     import pandas as pd
 
 FILE = "result.json"
-SCORES = get_args(Objective)
+PROGRESS = "progress.json"  # the result so far, while a run lasts
+SUPERSEDED = "superseded.txt"  # beside a result that a newer one has replaced; it says why
 
 
-class Result(BaseModel, allow_inf_nan=False):
-    """Accuracies are fractions. Scores are None where undefined, and in a run that did not complete."""
+class Result(BaseModel, allow_inf_nan=False, extra="allow"):
+    """What a run did. Each metric in `METRICS` is an attribute too, such as `result.final_accuracy`.
+
+    Accuracies are fractions. A metric is None where it is undefined, and in a run that did not complete.
+    """
 
     format: Literal[1] = 1
     name: str = ""
-    state: Literal["complete", "pruned", "failed"] = "complete"
+    state: Literal["running", "complete", "pruned", "failed"] = "complete"
     error: str | None = None
     trial: int | None = None
     config: dict[str, Any]
+    identity: str | None = None  # a digest of the settings and the sources
+    sources: dict[str, str] = {}  # digests of the features, files and code that the run used
+    commits: dict[str, str] = {}  # of glnpipe and of the working directory, where those are git checkouts
     split: Literal["test", "validation"]
-    classes: list[int | str]
-    train_counts: list[list[int]]  # [phase][class]
-    class_accuracy: list[list[float | None]]  # [phase][class]
-    accuracy: list[float]  # [phase]
+    classes: list[int | str] = []
+    train_counts: list[list[int]] = []  # [phase][class], for every phase of the stream
+    class_accuracy: list[list[float | None]] = []  # [phase][class], for the phases that were run
+    accuracy: list[float] = []  # [phase]
     chance: list[float] = []  # [phase]: what uniform guessing would score
-    final_accuracy: float | None = None
-    average_accuracy: float | None = None
-    prequential_accuracy: float | None = None
-    bwt: float | None = None
-    forgetting: float | None = None
+    predicted_right: list[int | None] = []  # [phase]: training samples predicted rightly before they were learned
+    interim_accuracy: list[float] = []  # after every `score_every` samples
+    metrics: dict[str, list[float | None]] = {}  # name: [phase], from `Learner.metrics`
     labels: list[int | str] = []  # of the confusion matrix; the classes, unless tasks are scored
     confusion: list[list[int]] = []  # [true][predicted], after the last phase
     state_bytes: int | None = None
     seconds: dict[str, float] = {}
 
+    if TYPE_CHECKING:
+
+        def __getattr__(self, metric: str) -> Any: ...
+
     @model_validator(mode="after")
-    def _rectangular(self) -> Self:
+    def _check(self) -> Self:
         if [len(row) for row in self.class_accuracy] != [len(self.classes)] * len(self.accuracy):
             raise ValueError("class_accuracy does not have a value for each phase and class")
+        for name in METRICS:
+            setattr(self, name, getattr(self, name, None))
+            if not isinstance(getattr(self, name), int | float | None):
+                raise ValueError(f"{name} is no number")
         return self
 
     def scores(self) -> dict[str, float | None]:
-        return {name: getattr(self, name) for name in SCORES}
+        """Every metric's value."""
+        return {name: getattr(self, name) for name in METRICS}
+
+    def curves(self) -> dict[str, Curve]:
+        """The accuracy, and each metric that has a value for each phase."""
+        if not self.accuracy:
+            return {}
+        curves = {name: metric.curve(self.class_accuracy) for name, metric in METRICS.items() if metric.curve}
+        return {"accuracy": self.accuracy, **curves}
+
+    def settings(self) -> dict[str, Any]:
+        """The config without what the run found out: the versions, the features' key and what trained the encoder."""
+        settings = {key: value for key, value in self.config.items() if key in Config.model_fields}
+        if isinstance(encoder := settings.get("encoder"), dict):
+            settings["encoder"] = {key: value for key, value in encoder.items() if key != "trained_on"}
+        return settings
+
+    def completed(self) -> Self:
+        scores = {name: metric.score(self) for name, metric in METRICS.items()}
+        return self.model_copy(update={"state": "complete", **scores})
 
     def failed(self, reason: str) -> Self:
-        return self.model_copy(update={"state": "failed", "error": reason} | dict.fromkeys(SCORES))
+        return self.model_copy(update={"state": "failed", "error": reason, **dict.fromkeys(METRICS)})
 
-    def write(self, directory: Path) -> None:
-        write_text(directory / FILE, self.model_dump_json() + "\n")
+    def write(self, directory: Path, file: str = FILE) -> None:
+        write_text(directory / file, self.model_dump_json() + "\n")
 
     @classmethod
-    def read(cls, directory: Path) -> Self:
+    def read(cls, directory: Path, file: str = FILE) -> Self:
         try:
-            return cls.model_validate_json((directory / FILE).read_bytes())
+            return cls.model_validate_json((directory / file).read_bytes())
         except ValidationError as error:
             first = error.errors()[0]
             cause = ": ".join([*map(str, first["loc"][:1]), first["msg"]])
-            raise UserError(f"{directory / FILE} is damaged ({cause}). Delete it to have the run repeated.") from error
+            raise UserError(
+                f"{directory / file} is damaged ({cause}). Delete it, and repeat the command that wrote it."
+            ) from error
 
 
-def read_all(root: Path) -> tuple[dict[str, Result], list[str]]:
-    """The results under `root`, and the damaged ones, which are named and skipped; by relative directory."""
+def read_all(root: Path, superseded: bool = False) -> tuple[dict[str, Result], list[str]]:
+    """The results under `root`, by relative directory, and the damaged ones, which are named and skipped."""
     if not root.is_dir():
         raise UserError(f"There is no directory {root}. Give the output directory of a run, grid or sweep.")
     results, damaged = {}, []
     for path in sorted(root.rglob(FILE)):
-        try:
-            results[path.parent.relative_to(root).as_posix()] = Result.read(path.parent)
-        except (UserError, OSError) as error:
-            err.print(f"Skipped: {error}")
-            damaged.append(path.relative_to(root).as_posix())
+        if superseded or path.parent == root or not path.with_name(SUPERSEDED).exists():
+            try:
+                results[path.parent.relative_to(root).as_posix()] = Result.read(path.parent)
+            except (UserError, OSError) as error:
+                err.print(f"Skipped: {error}")
+                damaged.append(path.relative_to(root).as_posix())
     return results, damaged
 
 
-def load_results(directory: str | Path) -> "pd.DataFrame":
-    """One row for each result under `directory`: its scores, its curves, and its config under dotted keys."""
+def as_frame(results: dict[str, Result]) -> "pd.DataFrame":
+    """One row for each result, given by its directory. Lists among the settings become tuples, to group by."""
     import pandas as pd
 
-    rows = [
-        {"directory": name, **result.model_dump(exclude={"config", "seconds", "format"})}
-        | flatten({"seconds": result.seconds, **result.config})
-        for name, result in read_all(Path(directory).expanduser())[0].items()
-    ]
+    rows = []
+    for directory, result in results.items():
+        row = {"directory": directory, **result.model_dump(exclude={"config", "seconds", "format", "metrics"})}
+        settings = {key: _hashable(value) for key, value in flatten(result.config).items()}
+        rows.append(row | flatten({"seconds": result.seconds, "metrics": result.metrics}) | settings)
     return pd.DataFrame(rows)
+
+
+def _hashable(value: Any) -> Any:
+    return tuple(map(_hashable, value)) if isinstance(value, list) else value
+
+
+def load_results(directory: str | Path, superseded: bool = False) -> "pd.DataFrame":
+    """One row for each result under a directory: its scores, its curves, and its config under dotted keys.
+
+    Args:
+        directory: The output of a run, grid or sweep, or any directory above.
+        superseded: Whether to include results that newer ones have replaced.
+
+    >>> import glnpipe
+    >>> _ = glnpipe.run("learner=ncm", "output=outputs/first", quiet=True)
+    >>> glnpipe.load_results("outputs")[["directory", "learner.name", "seed"]]
+      directory learner.name  seed
+    0     first          ncm     0
+    """
+    return as_frame(read_all(Path(directory).expanduser(), superseded)[0])

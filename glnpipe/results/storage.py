@@ -10,12 +10,13 @@ from typing import Any
 
 import optuna
 from filelock import FileLock
-from optuna.storages import JournalStorage, RDBStorage
+from optuna.storages import BaseStorage, JournalStorage, RDBStorage
 from optuna.storages.journal import JournalFileBackend
 from optuna.storages.journal._file import BaseJournalFileLock
 from pydantic import BaseModel, ValidationError
 
 from glnpipe.config.schema import flatten
+from glnpipe.results.metrics import METRICS
 from glnpipe.support.errors import UserError
 from glnpipe.support.files import write_text
 
@@ -40,6 +41,10 @@ class Manifest(BaseModel):
     parameters: list[str]
     protocol: str
     settings: dict[str, Any]
+    sources: dict[str, list[str]] = {}  # as in a result, over all the choices of the space
+    overrides: list[str] | None = None  # those that all trials share
+    trials: int = 0  # as last asked for
+    changes: list[str] = []  # of the sources, where the user said to go on all the same
     winner: Winner | None = None
 
     @classmethod
@@ -63,7 +68,7 @@ def bind(root: Path, name: str, settings: dict[str, Any], **about: Any) -> Manif
                 raise UserError(f"{root} holds other results. Give the sweep a directory of its own with output=.")
             study = f"{name}-{uuid.uuid4().hex[:8]}"
             manifest = Manifest(study=study, database=bool(os.environ.get(URL)), settings=settings, **about)
-            open_study(root, manifest)
+            create_study(root, manifest)
             manifest.write(root)
         manifest = Manifest.read(root)
     old, new = flatten(manifest.settings), flatten(json.loads(json.dumps(settings)))
@@ -116,18 +121,17 @@ def _unreachable(error: BaseException | None) -> UserError:
     )
 
 
-def open_study(root: Path, manifest: Manifest) -> optuna.Study:
+def open_storage(root: Path, manifest: Manifest) -> BaseStorage:
     optuna.logging.set_verbosity(optuna.logging.ERROR)
-    directions: list[Any] = ["minimize" if name == "forgetting" else "maximize" for name in manifest.objectives]
-    storage: optuna.storages.BaseStorage
+    if manifest.database and not os.environ.get(URL):
+        raise UserError(f"The study of {root} is in a database. Set {URL} to its URL.")
+    if not manifest.database and not (root / JOURNAL).exists():
+        raise UserError(f"{root / JOURNAL} is missing. Restore it, or start again with another output=.")
     try:
-        if not manifest.database:
-            storage = JournalStorage(JournalFileBackend(str(root / JOURNAL), _MendingLock(root / JOURNAL)))
-        elif url := os.environ.get(URL):
-            storage = RDBStorage(url, engine_kwargs={"pool_pre_ping": True})
-        else:
-            raise UserError(f"The study of {root} is in a database. Set {URL} to its URL.")
-    except (UserError, OSError):
+        if manifest.database:
+            return RDBStorage(os.environ[URL], engine_kwargs={"pool_pre_ping": True})
+        return JournalStorage(JournalFileBackend(str(root / JOURNAL), _MendingLock(root / JOURNAL)))
+    except OSError:
         raise
     except Exception as error:
         if manifest.database:
@@ -135,6 +139,22 @@ def open_study(root: Path, manifest: Manifest) -> optuna.Study:
         raise UserError(
             f"{root / JOURNAL} is damaged ({error}). Restore it, or start again with another output=."
         ) from error
-    if manifest.study in optuna.get_all_study_names(storage):
-        return optuna.load_study(study_name=manifest.study, storage=storage)
-    return optuna.create_study(study_name=manifest.study, storage=storage, directions=directions)
+
+
+def open_study(root: Path, manifest: Manifest, storage: BaseStorage | None = None) -> optuna.Study:
+    try:
+        return optuna.load_study(study_name=manifest.study, storage=storage or open_storage(root, manifest))
+    except KeyError:
+        place = f"The database in {URL}" if manifest.database else root / JOURNAL
+        raise UserError(
+            f"{place} lacks the study of {root}. Restore it, or start again with another output=."
+        ) from None
+
+
+def create_study(root: Path, manifest: Manifest) -> None:
+    if not manifest.database:
+        (root / JOURNAL).touch()
+    directions: list[Any] = [
+        "maximize" if METRICS[name].higher_is_better else "minimize" for name in manifest.objectives
+    ]
+    optuna.create_study(study_name=manifest.study, storage=open_storage(root, manifest), directions=directions)

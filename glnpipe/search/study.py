@@ -12,7 +12,7 @@ from optuna.samplers import BaseSampler, RandomSampler, TPESampler
 from optuna.trial import FrozenTrial, TrialState
 
 from glnpipe.config.schema import Config, Sweep
-from glnpipe.report.terminal import outcome, short
+from glnpipe.report.terminal import outcome
 from glnpipe.results.record import FILE, Result
 from glnpipe.results.storage import Manifest, open_study
 from glnpipe.search.queue import Preparer, Queue, Run, Task, try_lock
@@ -20,6 +20,7 @@ from glnpipe.search.space import Space, Values
 from glnpipe.support.console import out
 from glnpipe.support.errors import UserError
 from glnpipe.support.files import digest
+from glnpipe.support.text import short
 from glnpipe.tracking.runs import Tracker
 
 _PATIENCE = 5  # trials that may fail before any succeeds, and that must complete before any is pruned

@@ -100,7 +100,7 @@ class Tracker:
         run = wandb.init(
             id=run_id,
             name=without_paths(result.name),
-            project=self.settings.project,
+            project=self.settings.project or "glnpipe",
             entity=self.settings.entity,
             group=self.group,
             job_type=kind,

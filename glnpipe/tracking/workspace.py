@@ -53,7 +53,7 @@ def save(settings: Wandb) -> str:
     """Create the workspace on the server, and return its URL."""
     try:
         if logged_in():
-            return workspace(settings.entity or client().Api().default_entity, settings.project).save().url
+            return workspace(settings.entity or client().Api().default_entity, settings.project or "glnpipe").save().url
     except Exception as error:
         raise UserError(
             f"W&B did not save the workspace ({error}). Check wandb.entity, wandb.project and the network."

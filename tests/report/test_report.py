@@ -10,8 +10,9 @@ from playwright.sync_api import expect, sync_playwright
 
 import glnpipe
 from glnpipe.report import build_report
-from glnpipe.report.formats import Table, latex_document, percent
+from glnpipe.report.formats import Table, latex_document
 from glnpipe.support.files import bundled
+from glnpipe.support.text import percent
 
 NASTY = "</script><img src=x onerror=alert(1)>"
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
