@@ -73,6 +73,22 @@ class Tracker:
         self.settings, self.root, self.group = settings, root, group
         self.mode = os.environ.get("WANDB_MODE", "auto") if settings.mode == "auto" else settings.mode
 
+    def update(self, directory: Path, result: Result) -> None:
+        """A run has started, or has ended a phase."""
+
+    def finish(self, directory: Path, result: Result) -> None:
+        """A run's result is on disk."""
+        self.log(result, "run", str(directory.resolve()))
+
+    def finish_search(self, directory: Path) -> None:
+        """A search has its winner."""
+
+    def settle(self) -> None:
+        """The command has done its work."""
+
+    def close(self) -> None:
+        """The command ends."""
+
     def log(self, result: Result, kind: str, key: str) -> None:
         """Log a result. Logging again under the same `key` replaces an interrupted attempt."""
         while self.mode != "disabled":

@@ -49,11 +49,12 @@ def workspace(entity: str, project: str) -> Any:
     )
 
 
-def save(settings: Wandb) -> str:
+def save(settings: Wandb) -> list[str]:
     """Create the workspace on the server, and return its URL."""
     try:
         if logged_in():
-            return workspace(settings.entity or client().Api().default_entity, settings.project or "glnpipe").save().url
+            entity = settings.entity or client().Api().default_entity
+            return [workspace(entity, settings.project or "glnpipe").save().url]
     except Exception as error:
         raise UserError(
             f"W&B did not save the workspace ({error}). Check wandb.entity, wandb.project and the network."
