@@ -8,6 +8,7 @@ import rich.table
 from rich.console import Console
 from rich.text import Text
 
+from glnpipe.report import Report
 from glnpipe.report.formats import Table
 from glnpipe.report.trials import verdict
 from glnpipe.results import metrics
@@ -40,19 +41,30 @@ def outcome(result: Result) -> str:
     return f"failed ({result.error})" if result.error else f"pruned after phase {len(result.accuracy)}"
 
 
-def print_run(result: Result, directory: Path) -> None:
+def print_phase(result: Result) -> None:
+    """Print the latest phase of a run, under a header if it is the first."""
     shown = len(result.classes) if len(result.classes) <= _CLASS_COLUMNS else 0
-    phases = zip(
-        result.train_counts, result.accuracy, metrics.bwt(result.class_accuracy), result.class_accuracy, strict=True
-    )
-    rows = [
-        [str(phase), str(sum(counts)), *map(percent, [accuracy, bwt, *classes[:shown]])]
-        for phase, (counts, accuracy, bwt, classes) in enumerate(phases, 1)
-    ]
     header = ["Phase", "Samples", "Mean", "BWT", *map(str, result.classes[:shown])]
-    print_table(Table(f"{result.name}: {result.split} accuracy in percent", header, rows))
+    phase = len(result.accuracy)
+    scores = [result.accuracy[-1], metrics.bwt(result.class_accuracy)[-1], *result.class_accuracy[-1][:shown]]
+    row = [str(phase), str(sum(result.train_counts[phase - 1])), *map(percent, scores)]
+    if phase == 1:
+        out.print(f"\n{result.name}: {result.split} accuracy in percent", style="bold")
+    for cells in [header, row] if phase == 1 else [row]:
+        out.print("  ".join(cell.rjust(max(len(name), 5)) for cell, name in zip(cells, header, strict=True)))
+
+
+def print_run(result: Result, directory: Path) -> None:
     scores = ", ".join(f"{name} {percent(value)}" for name, value in result.scores().items() if value is not None)
     out.print(f"\n{scores}\nResult: {directory / FILE} ({sum(result.seconds.values()):.1f} s)")
+
+
+def print_report(report: Report, tables: list[str] | None = None) -> None:
+    print_table(report.summary)
+    for name, table in report.tables.items():
+        if tables is None or name in tables:
+            print_table(table)
+    out.print(f"\nReport: {report.page}")
 
 
 def print_grid(names: list[str], results: list[Result]) -> None:
