@@ -1,6 +1,7 @@
 """Frozen encoders. Constructors are cheap: torch is imported, and weights are loaded, on first use."""
 
 import functools
+import inspect
 import logging
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
@@ -10,18 +11,25 @@ from pydantic import Field, validate_call
 
 from glnpipe.data.sources.base import existing
 from glnpipe.support.errors import UserError
-from glnpipe.support.files import file_digest
 
 if TYPE_CHECKING:
     import torch
 
 Size = Annotated[int, Field(ge=1, le=1024)]
+State = dict[str, "torch.Tensor"]
 
 _CIFAR_MEAN, _CIFAR_DEVIATION = (0.4914, 0.4822, 0.4465), (0.2471, 0.2435, 0.2616)
 
 
 class Encoder:
-    """Turns a batch into features. This one only flattens it; subclasses override `__call__`."""
+    """Turns a batch into features. This one only flattens it; subclasses override `__call__`.
+
+    Args:
+        image_size: The side of the square to which images are resized. By default they keep their size.
+
+    >>> Encoder()(np.zeros((5, 8, 8, 3))).shape
+    (5, 192)
+    """
 
     image_size: int | None = None  # what images of mixed sizes are to be read at
     trained_on: str | None = None
@@ -31,7 +39,7 @@ class Encoder:
         self.image_size = image_size
 
     def fingerprint(self) -> str:
-        """Covers whatever changes the features and is not among the options."""
+        """Covers whatever changes the features, other than the code, the settings and the files that they name."""
         return ""
 
     def __call__(self, batch: np.ndarray) -> np.ndarray:
@@ -65,9 +73,6 @@ class Timm(Encoder):
     def image_size(self) -> int:  # type: ignore[override]
         return self.size or self.network.pretrained_cfg["input_size"][-1]
 
-    def fingerprint(self) -> str:
-        return file_digest(self.weights) if self.weights else ""
-
     @functools.cached_property
     def network(self) -> Any:
         import timm
@@ -76,10 +81,11 @@ class Timm(Encoder):
         from glnpipe.support.device import resolve_device
 
         logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
-        create = functools.partial(timm.create_model, self.model, pretrained=not self.weights, num_classes=0)
+        options = {}
         try:
-            fixed = getattr(timm.get_pretrained_cfg(self.model), "fixed_input_size", False)
-            network = create(img_size=self.size) if fixed and self.size else create()
+            if self.size and getattr(timm.get_pretrained_cfg(self.model), "fixed_input_size", False):
+                options["img_size"] = self.size
+            network = timm.create_model(self.model, pretrained=not self.weights, num_classes=0, **options)
         except Exception as error:  # the hub's client raises many kinds
             raise UserError(
                 f"Cannot load the timm model {self.model} ({str(error).strip().splitlines()[0]}). "
@@ -88,7 +94,7 @@ class Timm(Encoder):
         if self.weights:
             try:
                 state = timm.models.load_state_dict(str(self.weights), weights_only=True)
-                self._adapt(network, state)
+                state = self._fit(network, state)
                 if missing := network.load_state_dict(state, strict=False).missing_keys:
                     raise KeyError(f"it has no {missing[0]}")
             except Exception as error:
@@ -99,8 +105,14 @@ class Timm(Encoder):
         self.device = resolve_device(self.device)
         return network.eval().to(self.device).to(memory_format=torch.channels_last)
 
-    def _adapt(self, network: Any, state: dict[str, "torch.Tensor"]) -> None:
-        """Change the network to fit a user's weights."""
+    def _fit(self, network: Any, state: State) -> State:
+        """A user's weights, made to fit the network.
+
+        timm has a filter for each family of models, which among other things resamples a transformer's position
+        embeddings to the image size.
+        """
+        convert = getattr(inspect.getmodule(network), "checkpoint_filter_fn", None)
+        return convert(state, network) if convert else state
 
     def _features(self, x: "torch.Tensor") -> "torch.Tensor":
         return self.network(x)
@@ -115,7 +127,14 @@ class Timm(Encoder):
         config = self.network.pretrained_cfg
         mean, deviation = (torch.tensor(config[key], device=self.device).view(3, 1, 1) for key in ("mean", "std"))
         with torch.inference_mode(), torch.backends.cudnn.flags(enabled=True, allow_tf32=False):  # as on a CPU
-            return self._features((_resized(batch, self.image_size, self.device) - mean) / deviation).cpu().numpy()
+            images = (_resized(batch, self.image_size, self.device) - mean) / deviation
+            try:
+                return self._features(images).cpu().numpy()
+            except (RuntimeError, AssertionError, ValueError) as error:
+                raise UserError(
+                    f"{self.model} cannot encode images of {self.image_size} pixels "
+                    f"({' '.join(str(error).split())[:120]}). Its own encoder.image_size is {config['input_size'][-1]}."
+                ) from error
 
 
 class ResNet50(Timm):
@@ -128,7 +147,7 @@ class ResNet50(Timm):
         super().__init__(model=model, image_size=image_size, weights=weights, device=device)
         self.block = block
 
-    def _adapt(self, network: Any, state: dict[str, "torch.Tensor"]) -> None:
+    def _fit(self, network: Any, state: State) -> State:
         import torch
 
         if state["conv1.weight"].shape[-1] == 3:  # the layout for CIFAR that the thesis used
@@ -136,6 +155,7 @@ class ResNet50(Timm):
             network.pretrained_cfg = network.pretrained_cfg | {"mean": _CIFAR_MEAN, "std": _CIFAR_DEVIATION}
             if len(state.get("fc.weight", ())) == 10:
                 self.trained_on = "CIFAR-10 (judging by the layout)"
+        return state
 
     def _features(self, x: "torch.Tensor") -> "torch.Tensor":
         import torch

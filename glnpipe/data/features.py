@@ -1,110 +1,71 @@
 """A data set as an encoder sees it: encoded once, then read from the cache."""
 
 import functools
-import inspect
 import json
-import re
 import shutil
+from dataclasses import asdict
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from filelock import FileLock
 
 from glnpipe.config.schema import Component
 from glnpipe.data.encoders import Encoder
+from glnpipe.data.encoding import About, survey, write_features
 from glnpipe.data.eviction import make_room, mark_used
-from glnpipe.data.sources.base import (
-    MAX_CLASSES,
-    MAX_FEATURES,
-    MAX_SAMPLES,
-    MAX_VALUE,
-    Label,
-    Samples,
-    Source,
-    check_limit,
-)
-from glnpipe.support.console import progress
+from glnpipe.data.keys import encoder_key, features_key
+from glnpipe.data.sources.base import Source
+from glnpipe.data.splits import Split
 from glnpipe.support.errors import UserError
-from glnpipe.support.files import atomic, cache_root, digest, file_digest
+from glnpipe.support.files import atomic, cache_root
 
-_VERSION = 1  # raise it with any change to how bundled data sets are read or bundled encoders encode
-
-
-def _identity(component: Component, content: str) -> list[Any]:
-    """What decides a component's output. Files count by content, and a user's own code by its source."""
-    options = {key: value for key, value in component.options.items() if key not in ("path", "test_path", "weights")}
-    if component.target.startswith("glnpipe."):
-        return [component.target, options, content]
-    return [component.target, component.options, content, file_digest(Path(inspect.getfile(component.load())))]
-
-
-def _naturally(label: Label) -> tuple[Any, ...]:
-    parts = re.split(r"(\d+)", str(label))
-    return (0, label) if isinstance(label, int) else (1, [int(p) if i % 2 else p for i, p in enumerate(parts)], label)
+_CHANGED = "The data or the encoder changed while this command was running. Start it again."
 
 
 class Features:
     """Labels are known at once, so that settings can be checked before `x` starts the long encoding.
 
-    `key` spares a second process from reading the files again to find it.
+    Args:
+        dataset: The config's `dataset` section.
+        encoder: Its `encoder` section.
+        device: Where the encoder runs.
+        key: The `key` that another process found. It spares reading the files again, while the cache has the entry.
+
+    Attributes:
+        classes: The labels, in the data set's order.
+        y: Each sample's position in `classes`.
+        is_test: Whether each sample is in the data set's own test split.
+        width: The number of features.
+        recipe: Plain values that say how to read new samples in the same way.
+
+    >>> from glnpipe.config.schema import Component
+    >>> digits = Component(name="digits", _target_="glnpipe.data.sources.builtin.Digits")
+    >>> features = Features(digits, Component(name="none", _target_="glnpipe.data.encoders.Encoder"))
+    >>> len(features.y), features.width, features.classes[:3]
+    (1797, 64, [0, 1, 2])
     """
 
     def __init__(self, dataset: Component, encoder: Component, device: str = "auto", key: str | None = None) -> None:
         self._dataset, self._encoder_config, self._device = dataset, encoder, device
-        self.key = key or digest(
-            [_VERSION, _identity(dataset, self._source.fingerprint()), _identity(encoder, self._encoder.fingerprint())]
-        )
+        self.key = key or self._present_key()
         self._directory = cache_root() / "features" / self.key
         self._x: np.ndarray | None = None
         if not self._load():
-            self._index()
-
-    @functools.cached_property
-    def _source(self) -> Source:
-        return self._dataset.build("dataset")
-
-    @functools.cached_property
-    def _encoder(self) -> Encoder:
-        return self._encoder_config.build("encoder", device=self._device)
-
-    def _load(self) -> bool:
-        """Read the cache; false if the entry is missing or damaged."""
-        try:
-            about = json.loads((self._directory / "about.json").read_bytes())
-            y, is_test, x = (np.load(self._directory / f"{name}.npy", mmap_mode="r") for name in ("y", "is_test", "x"))
-        except (OSError, ValueError, EOFError):
-            return False
-        mark_used(self._directory)
-        self.y, self.is_test, self._x = np.array(y), np.array(is_test), np.asarray(x)
-        self.classes: list[Label] = about["classes"]
-        self.trained_on: str | None = about["trained_on"]
-        self.columns: list[str] | None = about["columns"]
-        self.sample_shape: list[int] = about["sample_shape"]
-        self.width = x.shape[1]
-        return True
-
-    def _index(self) -> None:
-        self._samples: Samples = self._source.open()
-        labels = self._samples.labels
-        check_limit(len(labels), MAX_SAMPLES, "samples", "Use a part of it.")
-        self.classes = self._samples.classes or sorted(set(labels), key=_naturally)
-        check_limit(len(self.classes), MAX_CLASSES, "classes", "Check that the labels are classes, not ids or amounts.")
-        if len(self.classes) < 2:
-            raise UserError(f"The data set needs two classes or more; it has {self.classes}. Check dataset.path.")
-        index = {label: number for number, label in enumerate(self.classes)}
-        self.y, self.is_test = np.array([index[label] for label in labels]), self._samples.is_test
-        first = self._samples.read(slice(0, 1), self._encoder.image_size)
-        self.sample_shape, self.width = list(first.shape[1:]), self._encoder(first).shape[1]
-        self.trained_on = self._encoder.trained_on
-        self.columns = self._samples.columns if type(self._encoder) is Encoder else None
-        check_limit(self.width, MAX_FEATURES, "features", "Use an encoder, or a smaller encoder.image_size.")
+            if key and key != self._present_key():
+                raise UserError(_CHANGED)
+            self._samples = self._source().open()
+            self._about, self.y = survey(self._samples, self._encoder)
+            self._about.recipe |= {"encoder": encoder_key(encoder, self._encoder), "shape": self._about.sample_shape}
+            self.is_test = self._samples.is_test
+        about = self._about
+        self.classes, self.width, self.sample_shape = about.classes, about.width, about.sample_shape
+        self.columns, self.trained_on, self.recipe = about.columns, about.trained_on, about.recipe
 
     @property
     def x(self) -> np.ndarray:
         """float32 [samples, width], mapped from disk."""
         if self._x is None:
-            with FileLock(self._directory.with_suffix(".lock")):
+            with FileLock(self._directory.with_suffix(".lock"), fallback_to_soft=False):
                 if not self._load():
                     self._encode()
                     self._load()
@@ -112,30 +73,83 @@ class Features:
         assert self._x is not None
         return self._x
 
+    def describe(self, split: Split) -> list[str]:
+        """A line on what was read and how `split` divides it, and one on anything converted or left out.
+
+        There are none for a bundled data set.
+        """
+        if self._about.is_bundled:
+            return []
+        samples = "images" if len(self.sample_shape) == 3 else "samples"
+        learned, scored = (sum(map(len, rows)) for rows in (split.train, split.scored))
+        if split.is_validation:
+            purpose = "set aside for validation"
+        elif self.is_test.any():
+            purpose = "in the data's own test split"
+        else:
+            purpose = "set aside at random for testing"
+        lines = [
+            f"Read {len(self.y):,} {samples} with {self.width:,} features in {len(self.classes):,} classes: "
+            f"{learned:,} for training, and {scored:,} {purpose}."
+        ]
+        if self._about.notes:
+            lines.append(" ".join(self._about.notes))
+        return lines
+
+    def export(self, path: Path) -> None:
+        """Write an .npz on which `dataset=arrays` gives the same results."""
+        labels = np.array(self.classes)[self.y]
+        arrays = {
+            "class_order": np.array(self.classes),
+            "x_train": self.x[~self.is_test],
+            "y_train": labels[~self.is_test],
+        }
+        if self.is_test.any():
+            arrays |= {"x_test": self.x[self.is_test], "y_test": labels[self.is_test]}
+        with atomic(path) as scratch, scratch.open("wb") as file:
+            np.savez(file, allow_pickle=False, **arrays)
+
+    def _source(self) -> Source:
+        return self._dataset.build("dataset")
+
+    @functools.cached_property
+    def _encoder(self) -> Encoder:
+        return self._encoder_config.build("encoder", device=self._device)
+
+    def _present_key(self) -> str:
+        encoder = self._encoder_config.build("encoder", device=self._device)  # one that no use has changed
+        return features_key(self._dataset, self._source(), self._encoder_config, encoder)
+
+    def _load(self) -> bool:
+        """Read the cache; false if the entry is missing or damaged."""
+        try:
+            about = About(**json.loads((self._directory / "about.json").read_bytes()))
+            y, is_test, x = (np.load(self._directory / f"{name}.npy", mmap_mode="r") for name in ("y", "is_test", "x"))
+        except (OSError, ValueError, EOFError, TypeError):
+            return False
+        mark_used(self._directory)
+        self._about, self.y, self.is_test, self._x = about, np.array(y), np.array(is_test), np.asarray(x)
+        return True
+
     def _encode(self) -> None:
-        shutil.rmtree(self._directory, ignore_errors=True)  # what a killed encoding left
-        shape = len(self.y), self.width
-        make_room(self._directory.parent, needed := 4 * shape[0] * shape[1])
-        if needed > shutil.disk_usage(self._directory.parent).free:
+        self._directory.mkdir(parents=True, exist_ok=True)
+        mark_used(self._directory)
+        partial = self._directory / "x.partial"
+        partial.touch()
+        needed = 4 * len(self.y) * self.width - partial.stat().st_size
+        make_room(self._directory.parent, needed)
+        if needed > shutil.disk_usage(self._directory).free:
             raise UserError(
                 f"The features need {needed / 1e9:.1f} GB in {cache_root()}. Free space, or set GLNPIPE_CACHE."
             )
-        with (
-            atomic(self._directory / "x.npy") as scratch,
-            scratch.open("wb") as file,
-            progress(f"Encoding {self._dataset.name}", shape[0]) as advance,
-        ):
-            np.lib.format.write_array_header_1_0(file, {"descr": "<f4", "fortran_order": False, "shape": shape})
-            for rows, batch in self._samples.batches(128, self._encoder.image_size):
-                x = np.asarray(self._encoder(batch), "<f4")
-                if len(bad := np.argwhere(~(np.abs(x) <= MAX_VALUE))):
-                    raise UserError(
-                        f"Feature {bad[0, 1]} of sample {rows.start + bad[0, 0]} is {x[tuple(bad[0])]}. "
-                        f"Features must be numbers within ±{MAX_VALUE:.0e}: mend or remove that sample."
-                    )
-                file.write(x.tobytes())
-                advance(len(x))
-            np.save(self._directory / "y.npy", self.y)
-            np.save(self._directory / "is_test.npy", self.is_test)
-            about = {name: getattr(self, name) for name in ("classes", "trained_on", "sample_shape", "columns")}
-            (self._directory / "about.json").write_text(json.dumps(about))
+        try:
+            write_features(partial, self._samples, self._encoder, self.width, f"Encoding {self._dataset.name}")
+        finally:  # also after an interruption, whose batches the next command would take over
+            if is_stale := self._present_key() != self.key:
+                partial.unlink()
+        if is_stale:
+            raise UserError(_CHANGED)
+        np.save(self._directory / "y.npy", self.y)
+        np.save(self._directory / "is_test.npy", self.is_test)
+        (self._directory / "about.json").write_text(json.dumps(asdict(self._about)))
+        partial.replace(self._directory / "x.npy")

@@ -1,6 +1,6 @@
 """Scenarios: a phase-by-class table of counts, dealt into phases of samples."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -41,6 +41,7 @@ class Stream:
     targets: list[Label]  # what the learner's labels 0, 1, ... stand for
     phases: list[Block]
     tests: list[list[Block]]  # what to score after each phase
+    notes: list[str] = field(default_factory=list)  # what the user should know, in sentences
 
 
 def _introductions(classes: int, initial_classes: int, increment: int) -> np.ndarray:
@@ -114,7 +115,7 @@ def _read_counts(path: Path) -> dict[str, list[int]]:
 
 
 def _ordered(data: Split, order: list[int]) -> Split:
-    return Split(*([column[index] for index in order] for column in vars(data).values()))
+    return Split(*([column[index] for index in order] for column in (data.classes, data.train, data.scored, data.kept)))
 
 
 def _class_order(given: list[Label] | None, classes: list[Label]) -> list[int]:

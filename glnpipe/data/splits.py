@@ -17,11 +17,12 @@ class Split:
     train: list[np.ndarray]
     scored: list[np.ndarray]
     kept: list[float]  # the share of each class's training samples that validation left
+    is_validation: bool = False
 
 
 def split(classes: list[Label], y: np.ndarray, is_test: np.ndarray, holdout: Holdout, validation: bool) -> Split:
     """Stratified, and the same for every run seed."""
-    result = Split(classes, [], [], [])
+    result = Split(classes, [], [], [], validation)
     by_class = np.split(np.argsort(y, kind="stable"), np.cumsum(np.bincount(y, minlength=len(classes)))[:-1])
     has_test = is_test.any()
     for number, (label, rows) in enumerate(zip(classes, by_class, strict=True)):

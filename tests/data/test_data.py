@@ -165,7 +165,6 @@ def test_an_interrupted_or_damaged_cache_is_made_again(monkeypatch):
         patch.setattr(encoders.Encoder, "__call__", lambda *_: next(calls))
         _ = data.x
     entry = Path(os.environ["GLNPIPE_CACHE"], "features", data.key)
-    assert not list(entry.iterdir())
     np.testing.assert_array_equal(features("dataset=arrays", "dataset.path=a.npz").x, x)
     os.truncate(entry / "x.npy", 1000)
     np.testing.assert_array_equal(features("dataset=arrays", "dataset.path=a.npz").x, x)

@@ -8,15 +8,11 @@ import numpy as np
 
 from glnpipe.data.sources.base import Label, Samples, Source, existing, in_memory
 from glnpipe.support.errors import UserError
-from glnpipe.support.files import file_digest
 
 
 class Arrays(Source):
     def __init__(self, *, path: str) -> None:
         self.path = existing(Path(str(path)).expanduser(), "dataset.path")
-
-    def fingerprint(self) -> str:
-        return file_digest(self.path)
 
     def open(self) -> Samples:
         try:
@@ -26,6 +22,7 @@ class Arrays(Source):
                     raise UserError(
                         f"{self.path} has no {missing[0]}; it has {', '.join(file)}. Save it under that name."
                     )
+                classes = file["class_order"].tolist() if "class_order" in file else None
                 xs = [self._inputs(file[f"x_{split}"], f"x_{split}") for split in splits]
                 ys = [
                     self._labels(file[f"y_{split}"], f"y_{split}", len(x)) for split, x in zip(splits, xs, strict=True)
@@ -42,7 +39,7 @@ class Arrays(Source):
             raise UserError(f"{self.path}: x_train and x_test hold {found}. Give them one shape and type.")
         x = np.concatenate(xs) if len(xs) > 1 else xs[0]
         scale = 255 if x.ndim > 2 and x.dtype == np.uint8 else 1
-        return in_memory(x, [label for y in ys for label in y], len(x) - len(xs[0]), scale)
+        return in_memory(x, [label for y in ys for label in y], len(x) - len(xs[0]), scale, classes=classes)
 
     def _inputs(self, x: np.ndarray, name: str) -> np.ndarray:
         if x.ndim == 4 and x.shape[1] in (1, 3) and x.shape[3] not in (1, 3):

@@ -1,9 +1,11 @@
 """What every data set provides, and the limits that all are held to."""
 
+import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -22,30 +24,38 @@ class Samples:
     """(rows, image size wanted) -> features [n, d], or images [n, height, width, channels] in 0..1."""
     classes: list[Label] | None = None  # the data set's own order of classes; sorted if it has none
     columns: list[str] | None = None  # the features' names
-
-    def batches(self, size: int, image_size: int | None) -> Iterator[tuple[slice, np.ndarray]]:
-        for start in range(0, len(self.labels), size):
-            rows = slice(start, start + size)
-            yield rows, self.read(rows, image_size)
+    notes: list[str] = field(default_factory=list)  # a sentence for each thing that was converted or left out
+    recipe: dict[str, Any] = field(default_factory=dict)  # plain values that say how to read new samples alike
+    is_bundled: bool = False
 
 
 class Source(ABC):
-    @abstractmethod
+    """A data set. Building one is quick; `open` does the reading."""
+
     def fingerprint(self) -> str:
-        """Changes whenever the content does. Quick, next to `open`."""
+        """Covers any content that is not in a file that a setting names."""
+        return ""
 
     @abstractmethod
     def open(self) -> Samples: ...
 
 
-def in_memory(x: np.ndarray, labels: list[Label], test: int = 0, scale: float = 1) -> Samples:
+def in_memory(x: np.ndarray, labels: list[Label], test: int = 0, scale: float = 1, **fields: Any) -> Samples:
     """Samples from one array, of which the last `test` rows are the test split."""
 
     def read(rows: slice, image_size: int | None) -> np.ndarray:
         batch = x[rows].astype(np.float32) / np.float32(scale)
         return batch[..., None] if batch.ndim == 3 else batch
 
-    return Samples(labels, np.arange(len(x)) >= len(x) - test, read)
+    return Samples(labels, np.arange(len(x)) >= len(x) - test, read, **fields)
+
+
+def natural_order(label: Label) -> tuple[Any, ...]:
+    """A key for sorting labels, under which `c2` comes before `c10`."""
+    if isinstance(label, int):
+        return 0, label
+    parts = re.split(r"(\d+)", label)
+    return 1, [int(part) if position % 2 else part for position, part in enumerate(parts)], label
 
 
 def existing(path: Path, key: str, folder: bool = False) -> Path:

@@ -69,10 +69,10 @@ class Folder(Source):
     """`path/CLASS/...`, or `path/train/CLASS/...` and `path/test/CLASS/...`. A `val` folder joins `train`."""
 
     def __init__(self, *, path: str) -> None:
-        self.root = existing(Path(str(path)).expanduser(), "dataset.path", folder=True)
-        splits = [folder for folder in _entries(self.root) if folder.is_dir()]
+        self.path = existing(Path(str(path)).expanduser(), "dataset.path", folder=True)
+        splits = [folder for folder in _entries(self.path) if folder.is_dir()]
         if not any(folder.name.lower() in _SPLITS and any(map(Path.is_dir, _entries(folder))) for folder in splits):
-            splits = [self.root]
+            splits = [self.path]
         elif others := [folder for folder in splits if folder.name.lower() not in _SPLITS and _images(folder)]:
             raise UserError(f"{others[0]} is neither a train, a val nor a test folder. Move it into one, or away.")
         self.files: list[Path] = []
@@ -85,7 +85,7 @@ class Folder(Source):
                 if entry.is_dir():
                     self.files += files
                     self.labels += [unicodedata.normalize("NFC", entry.name)] * len(files)
-                    self.is_test += [split != self.root and _SPLITS[split.name.lower()]] * len(files)
+                    self.is_test += [split != self.path and _SPLITS[split.name.lower()]] * len(files)
                 elif entry.suffix.lower() in _IMAGES:
                     raise UserError(
                         f"{entry} lies outside the class folders. Move it into its class's folder, or away."

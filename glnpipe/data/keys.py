@@ -1,0 +1,53 @@
+"""What features depend on, so that they are encoded again exactly when one of those things changes."""
+
+from pathlib import Path
+from typing import Any
+
+from glnpipe.config.schema import Component
+from glnpipe.data.encoders import Encoder
+from glnpipe.data.sources.base import Source
+from glnpipe.support.code import code_digest
+from glnpipe.support.files import digest, file_digest
+
+
+def features_key(dataset: Component, source: Source, config: Component, encoder: Encoder) -> str:
+    """A digest of the settings, of the files that they name, and of the code that reads and encodes.
+
+    `source` is what `dataset` builds, and `encoder` what `config` builds.
+    """
+    code = [code_digest(name) for name in (dataset.target, config.target, "glnpipe.data.encoding")]
+    return digest([_inputs(dataset, source), _inputs(config, encoder), code])
+
+
+def encoder_key(config: Component, encoder: Encoder) -> str:
+    """What a kept model needs to stay the same. Bundled encoders give the same features in every version."""
+    code = None if config.target.startswith("glnpipe.") else code_digest(config.target)
+    return digest([_inputs(config, encoder), code])
+
+
+def _inputs(component: Component, built: Source | Encoder) -> list[Any]:
+    """Settings count by value, and by the content of the files that they name.
+
+    One that the object keeps as a `Path` counts by content alone, so that data can be moved. A folder's content is
+    for `fingerprint` to cover.
+    """
+    fingerprint = built.fingerprint()
+    settings = {}
+    for key, value in component.options.items():
+        kept = getattr(built, key, None)
+        if isinstance(kept, Path) and kept.is_file():
+            settings[key] = file_digest(kept)
+        elif not (isinstance(kept, Path) and fingerprint):
+            settings[key] = digest([value, _contents(value)])
+    return [component.target.rpartition(".")[2], settings, fingerprint]
+
+
+def _contents(value: Any) -> list[str]:
+    if isinstance(value, dict):
+        return _contents(list(value.values()))
+    if isinstance(value, list):
+        return [content for item in value for content in _contents(item)]
+    try:
+        return [file_digest(Path(value).expanduser())] if Path(value).expanduser().is_file() else []
+    except (TypeError, OSError, RuntimeError):  # no text, or text that cannot be a path
+        return []
