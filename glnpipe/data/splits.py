@@ -19,6 +19,16 @@ class Split:
     kept: list[float]  # the share of each class's training samples that validation left
     is_validation: bool = False
 
+    def reordered(self, order: list[int]) -> "Split":
+        """The same split, with the classes at the positions `order`."""
+        return Split(
+            [self.classes[position] for position in order],
+            [self.train[position] for position in order],
+            [self.scored[position] for position in order],
+            [self.kept[position] for position in order],
+            self.is_validation,
+        )
+
 
 def split(classes: list[Label], y: np.ndarray, is_test: np.ndarray, holdout: Holdout, validation: bool) -> Split:
     """Stratified, and the same for every run seed."""

@@ -2,7 +2,7 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -56,6 +56,18 @@ def natural_order(label: Label) -> tuple[Any, ...]:
         return 0, label
     parts = re.split(r"(\d+)", label)
     return 1, [int(part) if position % 2 else part for position, part in enumerate(parts)], label
+
+
+def listing(names: Iterable[Any], most: int = 6) -> str:
+    """Names for a message, of which no more than `most` are spelled out.
+
+    >>> listing(["a", "b", "c", "d"], most=2)
+    "'a', 'b' and 2 more"
+    """
+    quoted = [repr(name) for name in names]
+    if len(quoted) > most:
+        return f"{', '.join(quoted[:most])} and {len(quoted) - most:,} more"
+    return ", ".join(quoted)
 
 
 def existing(path: Path, key: str, folder: bool = False) -> Path:

@@ -1,0 +1,3 @@
+name: seasons
+_target_: seasons.seasons
+years: 3
