@@ -20,6 +20,7 @@ lint: install
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
+	$(BIN)/lint-imports
 
 # Starts Slurm and PostgreSQL, and installs the package from a wheel and from git.
 integration: install

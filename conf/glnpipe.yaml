@@ -8,6 +8,7 @@ defaults:
   - model: small
   - learner: gln
   - experiment: null
+  - hparams_search: null
   - override hydra/sweeper: glnpipe
   - override hydra/job_logging: none
   - override hydra/hydra_logging: none
@@ -17,6 +18,7 @@ split: test  # or validation: learn without the validation samples, and score th
 device: auto
 output: null  # the directory to write; by default one under outputs/
 keep_model: false
+score_every: null  # samples between the scorings that give anytime_accuracy
 
 holdout:
   validation: 0.1  # of the training samples
@@ -28,6 +30,7 @@ scenario:
   shuffle: true
   phases: null  # stop after this many
   per_class: null  # use at most this many training samples of a class
+  imbalance: 1  # the largest class's size over the smallest's
 
 wandb:
   mode: auto  # as W&B's own settings say; else online if logged in, and offline if not
@@ -36,14 +39,17 @@ wandb:
 
 sweep:
   trials: 20  # in total
-  workers: 1
+  workers: null  # as the cores and memory allow; one trial of a search at a time
   sampler: tpe  # or random, grid
+  seed: null  # the sampler's; by default `seed`
+  random_trials: null  # before TPE takes over; by default 10
   objectives: [final_accuracy]
   seeds: 1  # replicates of each trial
   prune: null  # stop a trial that is below this quantile of completed trials in the same phase
   prune_after: 3  # the first phase at which that can happen
   tune_phases: null  # trials see only this many phases
   confirm: 3  # fresh seeds on which the winner is scored on the test set
+  allow_changes: false  # go on with a study although its code or files have changed
 
 hydra:
   output_subdir: null  # result.json holds the config

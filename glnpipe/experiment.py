@@ -1,148 +1,152 @@
 """One run: config, features, phases, learner, metrics, result."""
 
 import functools
+import math
 import platform
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from importlib.metadata import version
-from pathlib import Path
+from numbers import Real
 from typing import Any
 
 import numpy as np
-import psutil
 
 from glnpipe.config.schema import Config
 from glnpipe.data import scenarios
 from glnpipe.data.features import Features
-from glnpipe.data.scenarios import Block
 from glnpipe.data.splits import split
-from glnpipe.learners import saving
+from glnpipe.learners.saving import make_learner
 from glnpipe.results import metrics
 from glnpipe.results.record import Result
 from glnpipe.support.errors import UserError
 from glnpipe.support.threads import gather
 
 
-@functools.cache
-def _versions() -> dict[str, str]:
-    packages = "glnpipe", "numpy", "numba", "scipy", "torch", "timm"
-    return {"python": platform.python_version()} | {name: version(name) for name in packages}
-
-
 class Experiment:
     """Building one is quick, and makes every check that can be made before the long work."""
 
-    def __init__(self, config: Config, features: Features | None = None) -> None:
-        self.config, self.learner = config, saving.make_learner(config)
-        if config.keep_model and not saving.can_save(self.learner):
-            raise UserError(
-                f"Only GLNs can be saved, and learner={config.learner.name} is none. Remove keep_model=true."
-            )
-        self.features = data = features or Features(config.dataset, config.encoder, config.device)
-        rows = split(data.classes, data.y, data.is_test, config.holdout, config.split == "validation")
-        self.stream = scenarios.build(config.scenario, rows, data.width, config.seed)
+    def __init__(self, config: Config, features: Features) -> None:
+        self.config, self.features, self.learner = config, features, make_learner(config)
+        validation = config.split == "validation"
+        self.split = split(features.classes, features.y, features.is_test, config.holdout, validation)
+        self.stream = scenarios.build(config.scenario, self.split, features.width, config.seed)
         self.samples = sum(len(phase.rows) for phase in self.stream.phases)
+        self._learned = 0
+        self._seen_groups: set[int] = set()
+        self._seen_targets: set[int] = set()
         self._seconds: dict[str, float] = defaultdict(float)
 
-    def check_memory(self, workers: int = 1) -> None:
-        needed = workers * self.learner.memory(self.features.width, len(self.stream.targets), self.samples)
-        if needed > (total := psutil.virtual_memory().total):
-            gating = [
-                f"gating.{key}"
-                for key in ("prototypes", "hyperplanes")
-                if self.config.gating and key in self.config.gating.options
-            ]
-            keys = ["sweep.workers"] * (workers > 1) + gating + ["model.layers"] * bool(self.config.model)
-            raise UserError(
-                f"This needs about {needed / 1e9:,.0f} GB of memory, and the machine has {total / 1e9:.0f} GB. "
-                f"Lower {' or '.join(keys) or 'scenario.per_class, or the size of the learner'}."
-            )
-
-    def record(self, **fields: Any) -> Result:
-        """A result with everything that is known before learning."""
+    def blank(self, **fields: Any) -> Result:
+        """A result with all that is known before learning."""
         config: dict[str, Any] = self.config.settings() | {"fingerprint": self.features.key, "versions": _versions()}
         config["encoder"]["trained_on"] = self.features.trained_on
         classes = self.stream.groups
-        counts = [np.bincount(phase.groups, minlength=len(classes)).tolist() for phase in self.stream.phases]
         return Result(
+            state="running",
             config=config,
             split=self.config.split,
             classes=classes,
-            train_counts=counts,
-            class_accuracy=[],
-            accuracy=[],
+            labels=self.stream.targets,
+            train_counts=[np.bincount(phase.groups, minlength=len(classes)).tolist() for phase in self.stream.phases],
             **fields,
         )
 
-    def run(
-        self,
-        directory: Path | None = None,
-        floor: Sequence[float] = (),
-        advance: Callable[[int], None] = lambda _: None,
-    ) -> Result:
-        """Learn each phase and score it. The run is pruned if its accuracy after phase t is below `floor[t]`."""
-        result, hits = self.record(labels=self.stream.targets), []
-        seen: set[int] = set()
+    def run(self, blank: Result, watch: Callable[[Result], None], prune_below: Sequence[float] = ()) -> Result:
+        """Learn each phase, score it, and show `watch` the result so far.
+
+        The run stops early if its accuracy after phase t is below `prune_below[t]`.
+        """
+        result, last = blank.model_copy(deep=True), len(self.stream.phases) - 1
         for t, (phase, tests) in enumerate(zip(self.stream.phases, self.stream.tests, strict=True)):
-            with self._timed("learn"):
-                for x, y in self._batches(phase):
-                    predicted = self.learner.learn(x, y.copy())
-                    hits.append(np.nan if predicted is None else np.sum(predicted == y))
-                    advance(len(y))
-                self.learner.end_phase()
-            with self._timed("score"):
-                row, result.confusion = self._score(tests)
-            seen |= set(np.unique(phase.targets))
-            result.class_accuracy.append(row)
-            result.accuracy += metrics.accuracy([row])
-            result.chance.append(1 / len(seen))
-            if t < len(floor) and t + 1 < len(self.stream.phases) and result.accuracy[t] < floor[t]:
+            result.predicted_right.append(self._learn(phase, tests, result))
+            class_accuracy, confusion = self._score(tests)
+            result.class_accuracy.append(class_accuracy)
+            result.accuracy += metrics.accuracy([class_accuracy])
+            result.chance.append(1 / len(self._seen_targets))
+            self._measure(result)
+            result.seconds = {stage: round(seconds, 4) for stage, seconds in self._seconds.items()}
+            watch(result)
+            if t < min(len(prune_below), last) and result.accuracy[t] < prune_below[t]:
                 result.state = "pruned"
                 break
-        else:
-            result.final_accuracy, result.average_accuracy = (result.accuracy[-1], float(np.mean(result.accuracy)))
-            result.bwt = metrics.bwt(result.class_accuracy)[-1]
-            result.forgetting = metrics.forgetting(result.class_accuracy)[-1]
-            result.prequential_accuracy = None if np.isnan(hits).any() else float(np.sum(hits) / self.samples)
-            if self.config.keep_model and directory:
-                saving.save(
-                    directory / saving.FILE,
-                    self.learner,
-                    self.config,
-                    self.stream.targets,
-                    features=self.features.columns,
-                )
-        result.state_bytes = self.learner.state_bytes()
-        result.seconds = {stage: round(seconds, 4) for stage, seconds in self._seconds.items()}
-        return result
+        result.confusion, result.state_bytes = confusion.tolist(), self.learner.state_bytes()
+        return result if result.state == "pruned" else result.completed()
 
     def encode(self) -> None:
         with self._timed("features"):
             _ = self.features.x
 
-    def _batches(self, block: Block) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        size = self.learner.samples_at_once(self.features.width)
-        for start in range(0, len(block.rows), size):
-            x = gather(self.features.x, block.rows[start : start + size])
-            yield (x if block.columns is None else x.take(block.columns, axis=1), block.targets[start : start + size])
+    def _learn(self, phase: scenarios.Block, tests: list[scenarios.Block], result: Result) -> int | None:
+        """Learn one phase. Returns how many samples were predicted rightly beforehand, if the learner predicts them."""
+        right: list[int | None] = []
+        for rows in self._batches(len(phase.rows), self.config.score_every):
+            y = phase.targets[rows]
+            with self._timed("learn"):
+                predicted = self.learner.learn(self._inputs(phase, rows), y.copy())
+            if predicted is not None and np.shape(predicted) != y.shape:
+                raise UserError(f"learner={self.config.learner.name}: `learn` must return a label a sample, or None.")
+            right.append(None if predicted is None else int(np.sum(predicted == y)))
+            self._learned += len(y)
+            self._seen_groups.update(np.unique(phase.groups[rows]).tolist())
+            self._seen_targets.update(np.unique(y).tolist())
+            if self.config.score_every and self._learned % self.config.score_every == 0:
+                class_accuracy, _ = self._score(tests)
+                result.interim_accuracy += metrics.accuracy([[class_accuracy[group] for group in self._seen_groups]])
+        with self._timed("learn"):
+            self.learner.end_phase()
+        return None if None in right else sum(filter(None, right))
 
-    def _score(self, tests: list[Block]) -> tuple[list[float | None], list[list[int]]]:
+    def _score(self, tests: list[scenarios.Block]) -> tuple[list[float | None], np.ndarray]:
         """The accuracy on each class or task, and the confusion matrix."""
-        predicted = np.concatenate([self.learner.predict(x) for test in tests for x, _ in self._batches(test)])
-        targets, groups = (np.concatenate([getattr(test, name) for test in tests]) for name in ("targets", "groups"))
+        with self._timed("score"):
+            batches = (self._inputs(test, rows) for test in tests for rows in self._batches(len(test.rows)))
+            predicted = np.concatenate([self.learner.predict(x) for x in batches])
+        targets = np.concatenate([test.targets for test in tests])
+        groups = np.concatenate([test.groups for test in tests])
         labels = len(self.stream.targets)
         if predicted.shape != targets.shape or not np.isin(predicted, range(labels)).all():
             raise UserError(f"learner={self.config.learner.name} must predict one learned label for each sample.")
-        right, total = (
-            np.bincount(groups, weights, len(self.stream.groups)) for weights in (predicted == targets, None)
-        )
+        right = np.bincount(groups, predicted == targets, len(self.stream.groups))
+        total = np.bincount(groups, minlength=len(self.stream.groups))
         confusion = np.bincount(targets * labels + predicted.astype(int), minlength=labels**2).reshape(labels, labels)
-        return [float(r / n) if n else None for r, n in zip(right, total, strict=True)], confusion.tolist()
+        return [float(r / n) if n else None for r, n in zip(right, total, strict=True)], confusion
+
+    def _measure(self, result: Result) -> None:
+        """Add the learner's own measurements. One that is missing in a phase, or is not finite, is None there."""
+        measured = self.learner.metrics()
+        if not isinstance(measured, dict):
+            raise UserError(f"learner={self.config.learner.name}: `metrics` must return a dict of numbers.")
+        for name in dict.fromkeys([*result.metrics, *measured]):
+            value = np.asarray(measured.get(name, math.nan))[()]
+            if not isinstance(name, str) or not isinstance(value, Real | np.bool_):
+                raise UserError(f"learner={self.config.learner.name}: the measurement {name!r} must be one number.")
+            values = result.metrics.setdefault(name, [None] * (len(result.accuracy) - 1))
+            values.append(float(value) if math.isfinite(value) else None)
+
+    def _batches(self, samples: int, score_every: int | None = None) -> Iterator[slice]:
+        """As many samples at once as the learner takes, up to the next scoring."""
+        start = 0
+        while start < samples:
+            size = self.learner.samples_at_once(self.features.width)
+            if score_every:
+                size = min(size, score_every - self._learned % score_every)
+            yield slice(start, start + size)
+            start += size
+
+    def _inputs(self, samples: scenarios.Block, rows: slice) -> np.ndarray:
+        x = gather(self.features.x, samples.rows[rows])
+        return x if samples.columns is None else x.take(samples.columns, axis=1)
 
     @contextmanager
     def _timed(self, stage: str) -> Iterator[None]:
         start = time.perf_counter()
         yield
         self._seconds[stage] += time.perf_counter() - start
+
+
+@functools.cache
+def _versions() -> dict[str, str]:
+    packages = "glnpipe", "numpy", "numba", "scipy", "torch", "timm"
+    return {"python": platform.python_version()} | {name: version(name) for name in packages}

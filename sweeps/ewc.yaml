@@ -1,11 +1,10 @@
-# Eight trials, as for every learner on the leaderboard. Add encoder=dinov2_small and an output= for the other half.
+# Alone, this tunes on CIFAR-10 under CIR1. `glnpipe compare` takes only the learner and the space.
 config:
   experiment: best
   learner: ewc
   scenario: cir1
-  sweep.sampler: grid
   sweep.confirm: 0
 
 space:
-  learner.lr: [0.01, 0.03]
-  learner.strength: [0.1, 1.0, 10.0, 100.0]
+  learner.lr: tag(log, interval(0.001, 1))
+  learner.strength: tag(log, interval(0.001, 10000))

@@ -1,11 +1,9 @@
-# Eight trials, as for every learner on the leaderboard. Add encoder=dinov2_small and an output= for the other half.
+# Alone, this tunes on CIFAR-10 under CIR1. `glnpipe compare` takes only the learner and the space.
 config:
   experiment: best
   learner: naive
   scenario: cir1
-  sweep.sampler: grid
   sweep.confirm: 0
 
 space:
-  learner.lr: [0.003, 0.01, 0.03, 0.1]
-  learner.hidden: [128, 512]
+  learner.lr: tag(log, interval(0.001, 1))

@@ -1,10 +1,9 @@
-# Eight trials, as for every learner on the leaderboard. Add encoder=dinov2_small and an output= for the other half.
+# Alone, this tunes on CIFAR-10 under CIR1. `glnpipe compare` takes only the learner and the space.
 config:
   experiment: best
   learner: slda
   scenario: cir1
-  sweep.sampler: grid
   sweep.confirm: 0
 
 space:
-  learner.shrinkage: [0.0001, 0.001, 0.01, 0.03, 0.1, 0.2, 0.4, 0.7]
+  learner.shrinkage: tag(log, interval(0.0001, 1))

@@ -32,6 +32,15 @@ def explained(prefix: str = "") -> Iterator[None]:
         raise UserError(f"{key}={first['input']}: {problem}.") from error
 
 
+def load_target(target: str) -> Any:
+    """The class or function with a dotted name."""
+    try:
+        return get_object(current_target(target))
+    except (ImportError, ValueError) as error:
+        cause = error.__cause__ or error
+        raise UserError(f"Cannot import {target} ({cause}). Check its name and the working directory.") from error
+
+
 class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True, defer_build=True)
 
@@ -48,13 +57,7 @@ class Component(Section):
         return self.model_extra or {}
 
     def load(self) -> Any:
-        try:
-            return get_object(self.target)
-        except (ImportError, ValueError) as error:
-            cause = error.__cause__ or error
-            raise UserError(
-                f"Cannot import {self.target} ({cause}). Check _target_ and the working directory."
-            ) from error
+        return load_target(self.target)
 
     def takes(self, parameter: str) -> bool:
         return parameter in inspect.signature(self.load()).parameters

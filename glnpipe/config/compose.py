@@ -1,126 +1,163 @@
-"""From overrides to a checked `Config`, through Hydra."""
+"""From overrides to a checked `Config`. Every command, and Python, composes through `Composer`."""
 
 import copy
 import functools
 import itertools
-import re
 import sys
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from hydra._internal.config_loader_impl import ConfigLoaderImpl
 from hydra._internal.utils import create_config_search_path
-from hydra.core.config_loader import ConfigLoader
+from hydra.core.config_search_path import SearchPathQuery
+from hydra.core.config_store import ConfigStore
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.utils import setup_globals
-from hydra.errors import HydraException, MissingConfigException
+from hydra.errors import HydraException
 from hydra.types import RunMode
 from hydra.version import setbase
 from omegaconf import DictConfig, OmegaConf, open_dict
-from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
+from omegaconf.errors import OmegaConfBaseException
 from yaml import YAMLError
 
-from glnpipe.config.overrides import key_of, parse
-from glnpipe.config.schema import Config, flatten
-from glnpipe.support.errors import UserError, choose_from
+from glnpipe.config.mistakes import explain
+from glnpipe.config.overrides import choices, is_varied, key_of, parse, value_of
+from glnpipe.config.schema import Config, Scenario
+from glnpipe.config.text import declared_type, literal, read_value
+from glnpipe.support.errors import UserError
 from glnpipe.support.files import bundled
 
 CONFIG_NAME = "glnpipe"
 CONFIG_ERRORS = HydraException, OmegaConfBaseException, YAMLError
 MAX_GRID = 100_000
-
-
-def checked(config: DictConfig) -> Config:
-    if str(Path.cwd()) not in sys.path:
-        sys.path.append(str(Path.cwd()))  # for a user's own `_target_`
-    return Config.parse(OmegaConf.to_container(config, resolve=True, throw_on_missing=True))
+_COMPONENTS = "dataset", "encoder", "scenario", "learner", "gating"
 
 
 class Composer:
-    """Composes many configs quickly: Hydra runs once for each choice of config groups."""
+    """Composes many configs quickly: Hydra runs once for each choice of config groups.
 
-    def __init__(self, loader: ConfigLoader | None = None, name: str = CONFIG_NAME, own_configs: bool = True) -> None:
-        if loader is None:  # a loader of our own leaves a caller's Hydra app alone
-            setbase("1.3")
-            setup_globals()
-            loader = ConfigLoaderImpl(
-                create_config_search_path(str(bundled("conf")) if own_configs else f"file://{bundled('conf')}")
-            )
-        self.loader, self.name = loader, name
-        self._bases: dict[tuple[str, ...], DictConfig] = {}
+    Args:
+        folders: Folders of configs that come before all others.
+        name: The primary config.
+        own_configs: Whether ./conf comes before the bundled configs, and the working directory's modules can be named.
+        stored: The settings of an earlier run, to take the place of the defaults.
+    """
+
+    def __init__(
+        self,
+        folders: Sequence[Path] = (),
+        name: str = CONFIG_NAME,
+        own_configs: bool = True,
+        stored: dict[str, Any] | None = None,
+    ) -> None:
+        setbase("1.3")
+        setup_globals()
+        if own_configs and Path("conf").is_dir():
+            folders = [*folders, Path("conf")]
+        if own_configs and str(Path.cwd()) not in sys.path:
+            sys.path.append(str(Path.cwd()))
+        search_path = create_config_search_path(None)  # a loader of our own leaves a caller's Hydra app alone
+        for folder in dict.fromkeys(folder.resolve() for folder in [*folders, bundled("conf")]):
+            search_path.prepend("main", f"file://{folder}", SearchPathQuery(provider="schema"))
+        self.loader, self.name, self._stored = ConfigLoaderImpl(search_path), name, stored or {}
+        self._loaded: dict[tuple[str, ...], DictConfig] = {}
 
     @functools.cached_property
     def groups(self) -> set[str]:
         return set(self.loader.list_groups("")) - {"hydra"}
 
-    def base(self, overrides: Sequence[str]) -> DictConfig:
-        """The config that the overrides' choices of groups, additions and deletions make."""
-        structure = tuple(item for item in overrides if self._is_structural(item))
-        if structure not in self._bases:
-            config = self.loader.load_configuration(self.name, list(structure), RunMode.RUN, from_shell=False)
-            with open_dict(config):
-                del config["hydra"]
-            self._bases[structure] = config
-        return self._bases[structure]
-
-    def _is_structural(self, override: str) -> bool:
-        return key_of(override) in self.groups or override.startswith(("+", "~", "hydra.", "hydra/"))
-
     def __call__(self, overrides: Sequence[str]) -> Config:
+        if varied := next(filter(is_varied, overrides), None):
+            raise UserError(f"{varied} gives several values. Add -m to run a grid, or write a list as [1,2].")
         try:
-            config = copy.deepcopy(self.base(overrides))
-            for override in map(parse, itertools.filterfalse(self._is_structural, overrides)):
-                if override.is_sweep_override():
-                    raise UserError(f"{override.input_line} gives several values. Give one, or a list as [1,2].")
-                OmegaConf.update(config, override.key_or_group, override.value())
-            return checked(config)
+            config = self.base(overrides)
+            for override in itertools.filterfalse(self._is_for_hydra, overrides):
+                _apply(override, config)
+            return Config.parse(OmegaConf.to_container(config, resolve=True, throw_on_missing=True))
         except CONFIG_ERRORS as error:
-            raise self.explain(error, overrides) from error
+            raise explain(error, overrides, self) from error
+
+    def load(self, overrides: Sequence[str]) -> DictConfig:
+        """What Hydra makes of the choices of config groups, its own section included. Not to be changed."""
+        chosen = tuple(item for item in overrides if self._is_for_hydra(item) and not is_varied(item))
+        if chosen not in self._loaded:
+            for override in chosen:
+                self._offer_own_code(key_of(override), value_of(override))
+            try:
+                self._loaded[chosen] = self.loader.load_configuration(self.name, list(chosen), RunMode.RUN, False)
+            except CONFIG_ERRORS as error:
+                raise explain(error, [], self) from error
+        return self._loaded[chosen]
+
+    def base(self, overrides: Sequence[str]) -> DictConfig:
+        """The config with the overrides' choices of groups, before any single key is set."""
+        loaded = self.load(overrides)
+        keys = [str(key) for key in loaded if key not in ("hydra", "optimized_metric")]
+        config = copy.deepcopy(OmegaConf.masked_copy(loaded, keys))
+        chosen = set(map(key_of, overrides))
+        with open_dict(config):
+            for key, value in literal(self._stored).items():
+                if key not in chosen and value is not None:
+                    config[key] = value
+                elif key == "scenario":  # another scenario keeps the order of classes and the like
+                    config[key].update(
+                        {name: value[name] for name in value.keys() & Scenario.model_fields.keys() - {"name"}}
+                    )
+        OmegaConf.set_struct(config, True)
+        return config
+
+    def _is_for_hydra(self, override: str) -> bool:
+        key = key_of(override)
+        return key in self.groups or key.startswith("hydra.") or "/" in key or "@" in key
+
+    def _offer_own_code(self, group: str, option: str) -> None:
+        """Let `learner=mine.Neighbours` stand for a config with that `_target_`. A notebook's class needs no module."""
+        if group not in _COMPONENTS or (group, option) in self._options:
+            return
+        if "." in option or callable(getattr(sys.modules["__main__"], option, None)):
+            module, _, name = option.rpartition(".")
+            node = {"name": name, "_target_": f"{module or '__main__'}.{name}"}
+            ConfigStore.instance().store(option, node, group, provider="glnpipe")
+
+    @functools.cached_property
+    def _options(self) -> set[tuple[str, str]]:
+        return {(group, option) for group in _COMPONENTS for option in self.loader.get_group_options(group)}
+
+    def choices(self, override: str, most: int = MAX_GRID) -> list[str]:
+        """The values of an override that has several, up to `most`."""
+        if parse(override).is_interval_sweep():
+            raise UserError(f"{override} needs separate values here. List them, or search it with `glnpipe sweep`.")
+        if value_of(override).startswith("glob("):
+            return list(OverridesParser.create(self.loader).parse_overrides([override])[0].sweep_string_iterator())
+        return list(dict.fromkeys(itertools.islice(choices(override), most)))
 
     def grid(self, overrides: Sequence[str]) -> list[list[str]]:
         """Every combination of the overrides' values."""
-        choices = []
-        for override in OverridesParser.create(self.loader).parse_overrides(list(overrides)):
-            if override.is_interval_sweep():
-                raise UserError(
-                    f"{override.input_line}: a grid needs separate values. List them, or use `glnpipe sweep`."
-                )
-            values = override.sweep_string_iterator() if override.is_sweep_override() else ()
-            sweep = [f"{override.get_key_element()}={value}" for value in itertools.islice(values, MAX_GRID + 1)]
-            choices.append(sweep or [str(override.input_line)])
-        grid = list(itertools.islice(map(list, itertools.product(*choices)), MAX_GRID + 1))
+        axes = []
+        for override in overrides:
+            if is_varied(override):
+                axes.append([f"{override.partition('=')[0]}={value}" for value in self.choices(override, MAX_GRID + 1)])
+            else:
+                axes.append([override])
+        grid = list(itertools.islice(map(list, itertools.product(*axes)), MAX_GRID + 1))
         if len(grid) > MAX_GRID:
             raise UserError(f"The grid has more than {MAX_GRID:,} runs. Give fewer values, or use `glnpipe sweep`.")
+        if not grid:
+            raise UserError(f"{overrides[axes.index([])]} has no values. Give it some.")
         return grid
 
-    def _options_with(self, key: str) -> list[str]:
-        """The options of the key's group that have the key."""
-        group, _, name = key.partition(".")
-        options = self.loader.get_group_options(group) if group in self.groups and name else []
-        return [option for option in options if name in list(self.base([f"{group}={option}"])[group])]
 
-    def explain(self, error: Exception, overrides: Sequence[str]) -> UserError:
-        """Hydra's error, in a line that ends with the remedy."""
-        message = str(error)
-        if isinstance(error, MissingMandatoryValue):
-            return UserError(f"{error.full_key} has no default. Add {error.full_key}=... to the command.")
-        if isinstance(error, MissingConfigException) and error.options:
-            group, _, option = str(error.missing_cfg_file).rpartition("/")
-            return UserError(f"There is no option {group}={option}. {choose_from(option, error.options)}")
-        if re.match(r"Could not override|Key .* is not in struct", message):
-            chosen = [item for item in overrides if key_of(item) in self.groups and not parse(item).is_sweep_override()]
-            values = flatten(OmegaConf.to_container(self.base(chosen)))  # type: ignore[arg-type]
-            keys = {key for key in values if not key.endswith(("_target_", ".name"))} | self.groups
-            for key in (key_of(item) for item in overrides if not item.startswith(("+", "-", "hydra"))):
-                if key not in keys and key not in values:
-                    group = key.partition(".")[0]
-                    owner = f" under {group}={values[f'{group}.name']}" if f"{group}.name" in values else ""
-                    if options := self._options_with(key):
-                        return UserError(
-                            f"There is no setting {key}{owner}. Remove it, or add {group}={'|'.join(options)}."
-                        )
-                    near = {other for other in keys if other.startswith(f"{group}.")} or keys
-                    return UserError(f"There is no setting {key}{owner}. {choose_from(key, near)}")
-        if "Ambiguous value" in message:
-            return UserError(f"{message.splitlines()[0]}. Add -m to run a grid, or write a list as [1,2].")
-        return UserError(re.split(r"\nConfig search path|\nSee https|\n +full_key", message)[0].strip())
+def _apply(override: str, config: DictConfig) -> None:
+    """Set, add or delete one key. One that a component's signature has needs no `+`."""
+    key = key_of(override)
+    if override.startswith("~"):
+        section, _, name = key.rpartition(".")
+        if name not in (node := OmegaConf.select(config, section) or {}):
+            raise UserError(f"There is no setting {key} to delete. Remove {override}.")
+        with open_dict(node):  # type: ignore[arg-type]
+            del node[name]
+        return
+    annotation = declared_type(key, OmegaConf.select(config, f"{key.partition('.')[0]}._target_"))
+    is_known = annotation is not None and not key.endswith((".seed", ".device", ".layers", ".gating"))
+    OmegaConf.update(config, key, read_value(override, annotation), force_add=override.startswith("+") or is_known)

@@ -3,15 +3,30 @@
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
-from omegaconf import OmegaConf
+import yaml
+from omegaconf._utils import get_yaml_loader
 from pydantic import Field
-from yaml import YAMLError
 
 from glnpipe.config.component import Section, explained
-from glnpipe.config.overrides import from_mapping
+from glnpipe.config.overrides import Numeral, from_mapping
 from glnpipe.config.schema import flatten
 from glnpipe.support.errors import UserError, choose_from
 from glnpipe.support.files import bundled
+from glnpipe.support.text_files import read_text
+
+
+def read_yaml(path: Path, numbers_as_typed: bool = False) -> dict[str, Any]:
+    loader = get_yaml_loader()
+    if numbers_as_typed:
+        for kind in ("int", "float"):
+            loader.add_constructor(f"tag:yaml.org,2002:{kind}", lambda _, node: Numeral(node.value))
+    try:
+        values = yaml.load(read_text(path), loader) or {}
+    except yaml.YAMLError as error:
+        raise UserError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from error
+    if not isinstance(values, dict):
+        raise UserError(f"{path} is not made of `key: value` lines. Check that it is the right file.")
+    return values
 
 
 class SweepFile(Section):
@@ -19,23 +34,30 @@ class SweepFile(Section):
     config: dict[str, Any] = {}
 
     @classmethod
-    def find(cls, name: str) -> Path:
-        """A path, or a name in ./sweeps or among the bundled files."""
+    def names(cls) -> dict[str, Path]:
+        """The files in ./sweeps, and the bundled ones that they leave."""
         folders = bundled("sweeps") / cls.folder, Path("sweeps") / cls.folder
-        named = {path.stem: path for folder in folders for path in folder.glob("*.yaml")}
-        if name in named:
-            return named[name]
-        if Path(name).is_file():
-            return Path(name)
-        raise UserError(f"{name} is neither a file nor a name in sweeps/{cls.folder}. {choose_from(name, named)}")
+        return {path.stem: path for folder in folders for kind in ("yml", "yaml") for path in folder.glob(f"*.{kind}")}
+
+    @classmethod
+    def find(cls, name: str) -> Path:
+        """A file by its name or its path."""
+        names = cls.names()
+        if name in names:
+            return names[name]
+        if Path(name).expanduser().is_file():
+            return Path(name).expanduser()
+        raise UserError(f"{name} is neither a file nor a name in sweeps/{cls.folder}. {choose_from(name, names)}")
 
     @classmethod
     def read(cls, path: Path) -> Self:
+        return cls.checked(read_yaml(path, numbers_as_typed=True), path)
+
+    @classmethod
+    def checked(cls, values: dict[str, Any], path: Path) -> Self:
         try:
             with explained():
-                return cls.model_validate(OmegaConf.to_container(OmegaConf.load(path)))
-        except (YAMLError, UnicodeError) as error:
-            raise UserError(f"{path} is not valid YAML in UTF-8: {' '.join(str(error).split())}") from error
+                return cls.model_validate({key: value for key, value in values.items() if value is not None})
         except UserError as error:
             raise UserError(f"{path}: {error} The file's keys are {', '.join(cls.model_fields)}.") from error
 
@@ -56,7 +78,9 @@ class Figure(Section):
 class TableFile(SweepFile):
     folder: ClassVar[str] = "tables"
     title: str
-    rows: dict[str, dict[str, Any]] = Field(min_length=1)
-    columns: dict[str, dict[str, Any]] = {}  # if given, the table compares final accuracies under each
+    rows: dict[str, dict[str, Any]] = Field(min_length=1)  # settings, and perhaps `tune: NAME`
+    columns: dict[str, dict[str, Any]] = {}  # without them, the table shows each phase
+    cells: dict[str, dict[str, dict[str, Any]]] = {}  # row, column: settings of that cell alone
+    metrics: list[str] = []  # to tabulate; by default the objectives
     counts: str | None = None  # if given, the table shows this row's samples of each class in each phase
     figures: dict[str, Figure] = {}

@@ -11,12 +11,17 @@ from glnpipe.config.streams import Holdout, Scenario
 __all__ = ["Component", "Config", "Holdout", "Scenario", "Sweep", "Wandb", "flatten"]
 
 
+MAX_LAYERS = 100
+Neurons = Annotated[int, Field(ge=1, le=100_000)]
+Seed = Annotated[int, Field(ge=0, lt=2**32)]
+
+
 class Model(Section):
     name: str
     gated: bool = True
-    depth: PositiveInt | None = None
-    width: PositiveInt | None = None
-    layers: list[PositiveInt] = [1]
+    depth: Annotated[int, Field(ge=1, lt=MAX_LAYERS)] | None = None
+    width: Neurons | None = None
+    layers: Annotated[list[Neurons], Field(max_length=MAX_LAYERS)] = [1]
 
     @field_validator("layers")
     @classmethod
@@ -40,14 +45,18 @@ class Wandb(Section):
 
 class Sweep(Section):
     trials: Annotated[int, Field(ge=1, le=100_000)] = 20
-    workers: PositiveInt = 1
+    workers: Annotated[int, Field(ge=1, le=10_000)] | None = None
     sampler: Literal["tpe", "random", "grid"] = "tpe"
+    seed: Seed | None = None
+    random_trials: NonNegativeInt | None = None
     objectives: Annotated[list[str], Field(min_length=1, max_length=2)] = ["final_accuracy"]
-    seeds: PositiveInt = 1
+    directions: list[Literal["maximize", "minimize"]] | None = None  # from others' files; only checked
+    seeds: Annotated[int, Field(ge=1, le=1000)] = 1
     prune: Fraction | None = None
     prune_after: PositiveInt = 3
     tune_phases: PositiveInt | None = None
-    confirm: NonNegativeInt = 3
+    confirm: Annotated[int, Field(ge=0, le=1000)] = 3
+    allow_changes: bool = False
 
 
 class Config(Section):
@@ -58,8 +67,9 @@ class Config(Section):
     learner: Component
     gating: Component | None = None
     model: Model | None = None
-    seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
+    seed: Seed = 0
     split: Literal["test", "validation"] = "test"
+    score_every: PositiveInt | None = None
     keep_model: bool = False
     device: Annotated[str, Field(pattern=r"^(auto|cpu|cuda(:\d+)?)$")] = "auto"
     output: str | None = None

@@ -1,24 +1,20 @@
 """Where a study lives, and the settings that it is bound to."""
 
-import json
 import os
-import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import optuna
-from filelock import FileLock
 from optuna.storages import BaseStorage, JournalStorage, RDBStorage
 from optuna.storages.journal import JournalFileBackend
 from optuna.storages.journal._file import BaseJournalFileLock
 from pydantic import BaseModel, ValidationError
 
-from glnpipe.config.schema import flatten
 from glnpipe.results.metrics import METRICS
 from glnpipe.support.errors import UserError
-from glnpipe.support.files import write_text
+from glnpipe.support.files import lock_of, write_text
 
 MANIFEST, JOURNAL, URL = "sweep.json", "study.journal", "GLNPIPE_STORAGE"
 
@@ -60,31 +56,11 @@ class Manifest(BaseModel):
         write_text(root / MANIFEST, self.model_dump_json(indent=1) + "\n")
 
 
-def bind(root: Path, name: str, settings: dict[str, Any], **about: Any) -> Manifest:
-    """Create the study in `root`, or check that the one there has these settings."""
-    with FileLock(root / ".lock"):
-        if not (root / MANIFEST).exists():
-            if next(root.rglob("result.json"), None):
-                raise UserError(f"{root} holds other results. Give the sweep a directory of its own with output=.")
-            study = f"{name}-{uuid.uuid4().hex[:8]}"
-            manifest = Manifest(study=study, database=bool(os.environ.get(URL)), settings=settings, **about)
-            create_study(root, manifest)
-            manifest.write(root)
-        manifest = Manifest.read(root)
-    old, new = flatten(manifest.settings), flatten(json.loads(json.dumps(settings)))
-    if changes := [f"\n  {key}: {old.get(key)} -> {new.get(key)}" for key in old | new if old.get(key) != new.get(key)]:
-        raise UserError(
-            f"The sweep in {root} has other settings:{''.join(changes[:12])}\n"
-            "Restore them to resume it, or start a new sweep with output=DIR."
-        )
-    return manifest
-
-
 class _MendingLock(BaseJournalFileLock):
     """Dies with its holder, unlike Optuna's own, and cuts off the torn line that a dead holder may have left."""
 
     def __init__(self, journal: Path) -> None:
-        self._journal, self._lock = journal, FileLock(journal.with_name(".journal.lock"))
+        self._journal, self._lock = journal, lock_of(journal.parent, ".journal.lock")
 
     def acquire(self) -> bool:
         self._lock.acquire()

@@ -1,102 +1,133 @@
-"""A fixed list of runs. Each has a directory named after its settings, so a finished one is never repeated."""
+"""A fixed list of runs. Each has a directory named after its identity, so a finished one is never repeated."""
 
+import functools
 import re
-import uuid
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
-from glnpipe.config.schema import Config
-from glnpipe.report.terminal import outcome
-from glnpipe.results.record import FILE, Result
-from glnpipe.search.queue import Preparer, Queue, Run, Task, try_lock
+from glnpipe.config.schema import flatten
+from glnpipe.results.identity import changes
+from glnpipe.results.layout import write_order
+from glnpipe.results.record import FILE, SUPERSEDED, Result
+from glnpipe.search.launch import Runner
+from glnpipe.search.queue import Task
+from glnpipe.search.runs import Run, outcome
 from glnpipe.support.console import out
 from glnpipe.support.errors import UserError
-from glnpipe.support.files import digest
-from glnpipe.tracking.runs import Tracker
-
-_UNLOGGED = ".unlogged"  # marks a result that W&B may not have yet
+from glnpipe.support.files import digest, try_lock, write_text
+from glnpipe.support.text import count
 
 
-class Grid(Queue):
-    def __init__(
-        self,
-        configs: Iterable[tuple[str, Config]],
-        root: Path,
-        tracker: Tracker,
-        folder: str = "runs",
-        workers: int = 1,
-    ) -> None:
-        """Check every config, and only then encode features. `directories` follows the order of `configs`."""
-        self.root, self._tracker, self._kind = root, tracker, folder.removesuffix("s")
-        prepare = Preparer()
-        self.directories: list[Path] = []
-        runs: dict[Path, Run] = {}
-        for name, config in configs:
-            experiment = prepare(config, workers)
-            parts = config.dataset, config.encoder, config.scenario, config.learner
-            words = re.sub(r"[^\w-]", "_", "-".join(part.name for part in parts))
-            directory = root / folder / f"{words}-{digest(config.settings())[:12]}"
-            self.directories.append(directory)
-            runs.setdefault(directory, Run(config, experiment.features.key, directory, experiment.record(name=name)))
-        self._total = len(runs)
-        self._todo = dict(enumerate(runs.values()))
-        self._failed_before = {number: _written(run) for number, run in self._todo.items() if not _complete(run)}
-        self.remaining()
-        for run in self._todo.values():
-            _ = prepare.features(run.config).x
+class Grid:
+    """Gives each of the `runs` its directory in `folder`. Equal runs share one."""
+
+    def __init__(self, runs: Sequence[Run], folder: Path) -> None:
+        self._folder = folder
+        self.runs: dict[Path, Run] = {}
+        for run in runs:
+            parts = run.config.dataset, run.config.encoder, run.config.scenario, run.config.learner
+            words = re.sub(r"[^\w-]", "_", "-".join(part.name[:24] for part in parts))
+            run.directory = folder / f"{words}-{str(run.blank.identity)[:12]}"
+            self.runs.setdefault(run.directory, run)
+        self._todo: dict[int, Run] = {}
+        self._failed_before: dict[int, int | None] = {}  # when each earlier failure was written
+        for number, run in enumerate(self.runs.values(), 1):
+            stored = run.stored()
+            if not stored or stored.state != "complete":
+                self._todo[number], self._failed_before[number] = run, _written(run)
+
+    def open(self) -> None:
+        """Note the order of the runs, and set aside the results that they replace."""
+        write_order(self._folder, [directory.name for directory in self.runs])
+        for directory in self.runs:
+            (directory / SUPERSEDED).unlink(missing_ok=True)
+        reasons: Counter[str] = Counter()
+        for directory, reason in self._stale().items():
+            supersede(directory, reason)
+            reasons[reason] += 1
+        for reason, number in reasons.items():
+            out.print(f"Replacing {count(number, 'earlier result')}, since {reason}. All stay in {self._folder}.")
+
+    def _stale(self) -> dict[Path, str]:
+        """Other results in the folder that have the settings of one of our runs, and what has changed since."""
+        ours = [(_plain(run.blank), run.blank.sources) for run in self.runs.values()]
+        kinds = {frozenset(settings) for settings, _ in ours}
+
+        @functools.cache
+        def sources_by_values(kind: frozenset[str], shared: frozenset[str]) -> dict[str, dict[str, str]]:
+            return {_values(settings, shared): sources for settings, sources in ours if settings.keys() == kind}
+
+        stale = {}
+        for directory in (path.parent for path in self._folder.glob(f"*/{FILE}")):
+            if directory in self.runs or (directory / SUPERSEDED).exists():
+                continue
+            with suppress(UserError):  # the report names a damaged result
+                result = Result.read(directory)
+                settings = _plain(result)
+                for kind in kinds:
+                    shared = kind.intersection(settings)  # a newer version may have more settings
+                    sources = sources_by_values(kind, shared).get(_values(settings, shared))
+                    if sources and (reason := changes(result.sources, sources)):
+                        stale[directory] = reason
+        return stale
 
     def _has_result(self, number: int) -> bool:
         """A failure counts only if it is this command's; an earlier one is tried again."""
-        return _written(self._todo[number]) not in (None, self._failed_before.get(number))
+        return _written(self._todo[number]) not in (None, self._failed_before[number])
 
     def claim(self) -> Task | None:
         for number, run in list(self._todo.items()):
             if lock := try_lock(run.directory):
-                done = self._has_result(number)
+                is_done = self._has_result(number)
                 del self._todo[number]
-                if not done:
-                    return Task(number, [run], lock)
-                if (run.directory / _UNLOGGED).exists():
-                    self._log(run, Result.read(run.directory))
+                if not is_done:
+                    return Task([run], lock, functools.partial(self._finish, number))
                 lock.release()
         return None
 
-    def finish(self, task: Task, results: list[Result]) -> None:
-        (run,), (result,) = task.runs, results
-        (run.directory / _UNLOGGED).write_text(uuid.uuid4().hex)
-        result.write(run.directory)
-        self._log(run, result)
-        out.print(f"Run {task.number + 1} of {self._total}: {outcome(result)}  {result.name}")
-
-    def _log(self, run: Run, result: Result) -> None:
-        self._tracker.log(result, self._kind, key=(run.directory / _UNLOGGED).read_text())
-        (run.directory / _UNLOGGED).unlink()
+    def _finish(self, number: int, results: list[Result]) -> None:
+        out.print(f"Run {number} of {len(self.runs)}: {outcome(results[0])}  {results[0].name}")
 
     def remaining(self) -> int:
-        for number, run in list(self._todo.items()):
-            if self._has_result(number) and not (run.directory / _UNLOGGED).exists():
-                del self._todo[number]
-        return len(self._todo)
+        return len(self.waiting())
+
+    def waiting(self) -> list[Run]:
+        self._todo = {number: run for number, run in self._todo.items() if not self._has_result(number)}
+        return list(self._todo.values())
 
     def results(self) -> list[Result]:
-        """One for each config, if all have completed."""
-        results = [Result.read(directory) if (directory / FILE).exists() else None for directory in self.directories]
-        if failed := [result for result in results if not result or result.state != "complete"]:
-            reason = next((f" {result.name}: {result.error}" for result in failed if result), "")
+        """One for each run, if all have completed."""
+        results = [run.stored() or run.blank.failed("It has no result.") for run in self.runs.values()]
+        if failed := [result for result in results if result.state != "complete"]:
             raise UserError(
-                f"{len(failed)} of {len(results)} runs did not complete.{reason} The same command tries them again."
+                f"{len(failed)} of {len(results)} runs did not complete. {failed[0].name}: {failed[0].error} "
+                "The same command tries them again."
             )
-        return [result for result in results if result]
+        return results
+
+
+def run_grids(grids: Sequence[Grid], runner: Runner) -> None:
+    """Encode the features that the unfinished runs need, and perform those runs."""
+    waiting = [run for grid in grids for run in grid.waiting()]
+    for run in waiting:
+        _ = runner.prepare.features(run.config).x
+    runner.run(grids, runner.workers(len(waiting)), "run")
+
+
+def supersede(directory: Path, reason: str) -> None:
+    write_text(directory / SUPERSEDED, f"Summaries leave this result out, since {reason}.\n")
 
 
 def _written(run: Run) -> int | None:
     return (run.directory / FILE).stat().st_mtime_ns if (run.directory / FILE).exists() else None
 
 
-def _complete(run: Run) -> bool:
-    if not (run.directory / FILE).exists():
-        return False
-    result = Result.read(run.directory)
-    if result.state == "complete" and result.config["fingerprint"] != run.features:
-        raise UserError(f"The data or the encoder has changed since {run.directory} was written. Give a new output=.")
-    return result.state == "complete"
+def _plain(result: Result) -> dict[str, Any]:
+    return {key: value for key, value in flatten(result.settings()).items() if not key.endswith("_target_")}
+
+
+def _values(settings: dict[str, Any], keys: frozenset[str]) -> str:
+    return digest({key: settings[key] for key in keys})

@@ -1,140 +1,121 @@
-"""The loop that keeps workers busy with the tasks of a grid or a study.
+"""The loop that keeps workers busy with the tasks of grids and studies.
 
 A task belongs to whoever holds the lock in its directory. The operating system releases a lock however
 its holder ends, so any process can tell an interrupted task from a running one, and take it over.
 """
 
 import time
-import traceback
-from abc import ABC, abstractmethod
-from contextlib import ExitStack
-from dataclasses import dataclass
-from multiprocessing.connection import wait
-from pathlib import Path
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from queue import Empty, SimpleQueue
+from typing import Protocol
 
-from cachetools import LRUCache
-from filelock import BaseFileLock, FileLock, Timeout
+from filelock import BaseFileLock
 
-from glnpipe.config.schema import Config
-from glnpipe.data.features import Features
-from glnpipe.experiment import Experiment
 from glnpipe.results.record import Result
-from glnpipe.search.workers import Worker, WorkerDied, cores
-from glnpipe.support.errors import UserError
-from glnpipe.support.files import digest, write_text
+from glnpipe.search.runs import Recorder, Run
+from glnpipe.search.workers import Death, Message, Worker
+from glnpipe.support.console import Advance
+from glnpipe.support.errors import SourceChanged
+from glnpipe.support.machine import cores
 
-
-@dataclass
-class Run:
-    config: Config
-    features: str  # the key in the feature cache
-    directory: Path
-    blank: Result  # its name, and all else that is known beforehand
-    floor: tuple[float, ...] = ()
+_ATTEMPTS = 2  # at a task whose worker dies
 
 
 @dataclass
 class Task:
-    number: int
     runs: list[Run]  # replicates; those after a pruned or failed one are skipped
     lock: BaseFileLock
+    finish: Callable[[list[Result]], None]
+    results: list[Result] = field(default_factory=list)
+    deaths: int = 0
 
-
-class Preparer:
-    """Checks configs against their data. Each data set is read once, so all runs of a command see the same."""
-
-    def __init__(self) -> None:
-        self._keys: dict[str, str] = {}
-        self._open: LRUCache[str, Features] = LRUCache(16)
-
-    def __getstate__(self) -> dict[str, object]:
-        return {"_keys": self._keys, "_open": LRUCache(16)}
-
-    def features(self, config: Config) -> Features:
-        name = digest(config.model_dump(include={"dataset", "encoder"}))
-        if name not in self._open:
-            self._open[name] = Features(config.dataset, config.encoder, config.device, self._keys.get(name))
-            self._keys[name] = self._open[name].key
-        return self._open[name]
-
-    def __call__(self, config: Config, workers: int = 1) -> Experiment:
-        experiment = Experiment(config, self.features(config))
-        experiment.check_memory(workers)
-        return experiment
-
-
-def try_lock(directory: Path) -> BaseFileLock | None:
-    lock = FileLock(directory / ".lock")
-    try:
-        lock.acquire(blocking=False)
-    except Timeout:
+    def next_run(self) -> Run | None:
+        """Takes over the results that an interrupted attempt left."""
+        while len(self.results) < len(self.runs) and all(result.state == "complete" for result in self.results):
+            run = self.runs[len(self.results)]
+            stored = run.stored()
+            if not stored or stored.state == "failed":
+                return run
+            self.results.append(stored)
         return None
-    return lock
 
 
-def _perform(runs: list[Run]) -> list[Result]:
-    results = []
-    for run in runs:
-        try:
-            features = Features(run.config.dataset, run.config.encoder, run.config.device, run.features)
-            experiment = Experiment(run.config, features)
-            result = experiment.run(run.directory, run.floor)
-            results.append(result.model_copy(update={"name": run.blank.name, "trial": run.blank.trial}))
-        except UserError as error:
-            results.append(run.blank.failed(str(error)))
-        except Exception as error:
-            results.append(run.blank.failed(f"{type(error).__name__}: {error}"))
-            write_text(run.directory / "traceback.txt", traceback.format_exc())
-        if results[-1].state != "complete":
-            break
-    return results
-
-
-class Queue(ABC):
-    root: Path
-
-    @abstractmethod
+class Queue(Protocol):
     def claim(self) -> Task | None:
         """A task that nobody holds, if there is one."""
 
-    @abstractmethod
-    def finish(self, task: Task, results: list[Result]) -> None: ...
-
-    @abstractmethod
     def remaining(self) -> int:
         """How many tasks are not finished, whoever holds them."""
 
-    def work(self, workers: int, to_the_end: bool = True) -> None:
+
+class Foreman:
+    """Hands the tasks of some queues to workers on this machine, and records what they answer."""
+
+    def __init__(self, queues: Sequence[Queue], workers: int, recorder: Recorder, advance: Advance) -> None:
+        self._queues, self._recorder, self._advance = list(queues), recorder, advance
+        self._inbox: SimpleQueue[tuple[Worker, Message]] = SimpleQueue()
+        self._idle = [Worker(max(1, cores() // workers), self._inbox) for _ in range(workers)]
+        self._busy: dict[Worker, Task] = {}
+
+    def work(self, to_the_end: bool) -> None:
         """Take tasks until none is free and, `to_the_end`, until other processes have finished theirs."""
-        with ExitStack() as cleanup:
-            idle = [Worker(max(1, cores() // workers)) for _ in range(workers)]
-            busy: dict[Worker, Task] = {}
-            for worker in idle:
-                cleanup.callback(worker.stop)
+        try:
+            self._hand_out()
+            while self._busy or (to_the_end and self._queues):
+                try:
+                    worker, message = self._inbox.get(timeout=0.5)
+                except Empty:
+                    self._hand_out()
+                else:
+                    self._receive(worker, message)
+        finally:
+            for worker in [*self._idle, *self._busy]:
+                worker.stop()
+            for task in self._busy.values():
+                task.lock.release()
 
-            def refill() -> None:
-                while idle and (task := self.claim()):
-                    busy[worker := idle.pop()] = task
-                    worker.submit(_perform, task.runs)
+    def _hand_out(self) -> None:
+        for queue in list(self._queues):
+            while self._idle and (task := queue.claim()):
+                worker = self._idle.pop()
+                self._busy[worker] = task
+                self._carry_on(worker)
+            if self._idle and not queue.remaining():
+                self._queues.remove(queue)
 
-            while True:
-                refill()
-                if not busy and not (to_the_end and self.remaining()):
-                    return
-                ready = wait([worker.connection for worker in busy], timeout=0.5 if idle else None)
-                if done := next((worker for worker in busy if worker.connection in ready), None):
-                    task = busy.pop(done)
-                    results = _outcome(done, task)
-                    idle.append(done)
-                    if workers > 1:  # a lone worker waits for the record, so that each draw knows all earlier trials
-                        refill()
-                    self.finish(task, results)
-                    task.lock.release()
+    def _carry_on(self, worker: Worker) -> None:
+        """Start the next run of a worker's task, or finish the task."""
+        task = self._busy[worker]
+        if run := task.next_run():
+            worker.submit(run)
+            self._recorder.update(run, run.blank)
+        else:
+            task.finish(task.results)
+            task.lock.release()
+            del self._busy[worker]
+            self._idle.append(worker)
+            self._advance(1)
 
-
-def _outcome(worker: Worker, task: Task) -> list[Result]:
-    try:
-        return worker.result()
-    except WorkerDied as death:
-        time.sleep(0.3)  # a signal that ends the whole command is an interruption, and must reach us first
-        return [task.runs[0].blank.failed(str(death))]
+    def _receive(self, worker: Worker, message: Message) -> None:
+        if isinstance(message, SourceChanged):
+            raise message
+        if isinstance(message, Death):
+            worker.stop()
+            time.sleep(0.3)  # a signal that ends the whole command is an interruption, and must reach us first
+        if not (task := self._busy.get(worker)):
+            return
+        run = task.runs[len(task.results)]
+        if isinstance(message, Death):
+            task.deaths += 1
+            if task.deaths < _ATTEMPTS:
+                self._carry_on(worker)
+                return
+            message = run.blank.failed(message.reason)
+        if message.state == "running":
+            self._recorder.update(run, message)
+            return
+        self._recorder.finish(run, message)
+        task.results.append(message)
+        self._carry_on(worker)
+        self._hand_out()

@@ -1,5 +1,6 @@
 """Search spaces. A range is written as on Hydra's command line."""
 
+import copy
 import itertools
 import math
 from collections.abc import Iterator
@@ -10,7 +11,7 @@ from omegaconf import OmegaConf
 from optuna.distributions import BaseDistribution, CategoricalDistribution, FloatDistribution, IntDistribution
 
 from glnpipe.config.compose import MAX_GRID, Composer
-from glnpipe.config.overrides import key_of, parse, render
+from glnpipe.config.overrides import forgiving, is_varied, key_of, parse, render
 from glnpipe.support.errors import UserError
 
 _NOT_SEARCHED = {
@@ -18,6 +19,9 @@ _NOT_SEARCHED = {
     "split": "Trials are scored on the validation split.",
     "holdout": "All trials must be scored on the same samples.",
 } | dict.fromkeys(("sweep", "wandb", "output", "device", "hydra"), "Give it one value.")
+
+_BENCHMARK = "dataset", "scenario"  # each choice of these gets a search of its own
+_MOST_BENCHMARKS = 100
 
 Values = dict[str, Any]
 
@@ -35,10 +39,12 @@ class Parameter:
                 return [low, high]
             case IntDistribution(low=low, high=high, step=step) if (high - low) // step < MAX_GRID:
                 return list(range(low, high + 1, step))
+        if _is_benchmark(key):
+            raise UserError(f"Each value of {key} gets a search of its own, so it cannot be a range. List the values.")
         raise UserError(f"sweep.sampler=grid cannot try every value of {key}. List the values, or use another sampler.")
 
 
-def distribution(override: str) -> BaseDistribution:
+def distribution(override: str, compose: Composer) -> BaseDistribution:
     parsed = parse(override)
     sweep: Any = parsed.value()
     try:
@@ -54,7 +60,9 @@ def distribution(override: str) -> BaseDistribution:
             return IntDistribution(steps[0], steps[-1], step=steps.step)
         if not parsed.is_sweep_override():
             raise ValueError("it is a single value, which belongs under config")
-        return CategoricalDistribution(list(dict.fromkeys(itertools.islice(parsed.sweep_string_iterator(), MAX_GRID))))
+        return CategoricalDistribution(compose.choices(override))
+    except UserError:
+        raise
     except (ValueError, IndexError, AssertionError) as error:
         raise UserError(
             f"Cannot search {override} ({error}). "
@@ -67,18 +75,19 @@ class Space:
 
     def __init__(self, entries: dict[str, Any], overrides: list[str], compose: Composer) -> None:
         """On the command line, a sweep adds or replaces a parameter, and a single value fixes it."""
-        self.compose, self.parameters = (compose, {key: _parameter(key, entry) for key, entry in entries.items()})
+        self.compose = compose
+        self.parameters = {key: _parameter(key, entry, compose) for key, entry in entries.items()}
         self.fixed = []
         for override in overrides:
             key = override.partition("=")[0]
-            if parse(override).is_sweep_override():
+            if is_varied(override):
                 when = self.parameters[key].when if key in self.parameters else {}
-                self.parameters[key] = Parameter(distribution(override), when)
+                self.parameters[key] = Parameter(distribution(override, compose), when)
             else:
                 self.parameters.pop(key, None)
                 self.fixed.append(override)
-        if not self.parameters:
-            raise UserError("The sweep has nothing to search. Add a parameter under space, or use `glnpipe run`.")
+        if all(map(_is_benchmark, self.parameters)):
+            raise UserError("The sweep has nothing to search. Add a parameter under space, or use `glnpipe run -m`.")
         for key in self.parameters:
             if remedy := _NOT_SEARCHED.get(key_of(key).split(".")[0]):
                 raise UserError(f"{key} cannot be searched. {remedy}")
@@ -94,7 +103,7 @@ class Space:
                 if other in self.compose.groups:
                     options = self.compose.loader.get_group_options(other)
                 elif other in keys:
-                    options = list(map(str, self.parameters[other].values(other)))
+                    options = [_canonical(str(value)) for value in self.parameters[other].values(other)]
                 elif OmegaConf.select(self.compose.base(self.fixed), other, default=self) is self:
                     raise UserError(f"{key} depends on {other}, which is no setting. Check its spelling.")
                 else:
@@ -107,6 +116,32 @@ class Space:
     def overrides(self, values: Values) -> list[str]:
         return self.fixed + [f"{key}={value}" for key, value in values.items()]
 
+    def run_overrides(self) -> list[str]:
+        """The fixed overrides that matter to a single run."""
+        of_the_command = "sweep.", "hydra", "output", "wandb.", "hparams_search"
+        return [item for item in self.fixed if not key_of(item).startswith(of_the_command)]
+
+    def by_benchmark(self) -> list[tuple[list[str], "Space"]]:
+        """Each choice of data and scenario, with the space that is left. Searching them would pick the easiest."""
+        options = {key: parameter.values(key) for key, parameter in self.parameters.items() if _is_benchmark(key)}
+        for key in options:
+            if others := [other for other in self.parameters[key].when if other in self.parameters.keys() - options]:
+                raise UserError(f"{key} cannot depend on {others[0]}, since all trials must meet the same stream.")
+        spaces: list[tuple[list[str], Space]] = []
+        for values in self._expand(options, {}):
+            if len(spaces) == _MOST_BENCHMARKS:
+                raise UserError(f"The space has over {_MOST_BENCHMARKS} data sets and scenarios. Give fewer values.")
+            space, benchmark = copy.copy(self), [f"{key}={value}" for key, value in values.items()]
+            space.fixed = self.overrides(values)
+            space.parameters = {key: parameter for key, parameter in self.parameters.items() if key not in options}
+            spaces.append((benchmark, space))
+        return spaces
+
+    def is_within(self, trials: int) -> bool:
+        """Whether so many trials can try every combination."""
+        is_continuous = any(isinstance(each.distribution, FloatDistribution) for each in self.parameters.values())
+        return not is_continuous and len(self.grid(trials + 1)) <= trials
+
     def active(self, key: str, values: Values) -> bool:
         """Whether the parameter applies, given the values of those before it."""
         return all(self._value(other, values) in wanted for other, wanted in self.parameters[key].when.items())
@@ -114,7 +149,7 @@ class Space:
     def _value(self, key: str, values: Values) -> str | None:
         given = dict(override.partition("=")[::2] for override in self.overrides(values))
         if key in given or key in self.parameters:
-            return given.get(key)
+            return _canonical(given[key]) if key in given else None
         base = self.compose.base(self.overrides(values))
         return render(OmegaConf.select(base, f"{key}.name" if key in self.compose.groups else key))
 
@@ -139,10 +174,22 @@ class Space:
         return list({str(point): point for point in points}.values())
 
     def describe(self) -> dict[str, str]:
-        return {key: f"{p.distribution}{f' when {p.when}' * bool(p.when)}" for key, p in self.parameters.items()}
+        return {
+            key: f"{parameter.distribution} when {parameter.when}" if parameter.when else str(parameter.distribution)
+            for key, parameter in self.parameters.items()
+        }
 
 
-def _parameter(key: str, entry: Any) -> Parameter:
+def _is_benchmark(key: str) -> bool:
+    return key_of(key).partition(".")[0] in _BENCHMARK
+
+
+def _canonical(value: str) -> str:
+    """One spelling for each value, so that a condition on 0.1 holds for 0.10."""
+    return render(parse(f"key={value}").value())
+
+
+def _parameter(key: str, entry: Any, compose: Composer) -> Parameter:
     when = {}
     if isinstance(entry, dict):
         if set(entry) != {"values", "when"} or not isinstance(entry["when"], dict):
@@ -150,9 +197,9 @@ def _parameter(key: str, entry: Any) -> Parameter:
                 f"space.{key} must be a list, a range such as interval(0,1), or {{values: ..., when: {{key: value}}}}."
             )
         when = {
-            other: [render(v) for v in (value if isinstance(value, list) else [value])]
+            other: [_canonical(render(v)) for v in (value if isinstance(value, list) else [value])]
             for other, value in entry["when"].items()
         }
         entry = entry["values"]
     text = f"choice({','.join(map(render, entry))})" if isinstance(entry, list) else entry
-    return Parameter(distribution(f"{key}={text}"), when)
+    return Parameter(distribution(forgiving(f"{key}={text}"), compose), when)

@@ -1,29 +1,30 @@
 """The trials of an Optuna study as a queue of tasks."""
 
 import functools
+import math
 import statistics
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import optuna
-from filelock import BaseFileLock, FileLock
-from optuna.samplers import BaseSampler, RandomSampler, TPESampler
+from filelock import BaseFileLock
+from optuna.storages import BaseStorage
 from optuna.trial import FrozenTrial, TrialState
 
-from glnpipe.config.schema import Config, Sweep
-from glnpipe.report.terminal import outcome
+from glnpipe.config.schema import Config
 from glnpipe.results.record import FILE, Result
-from glnpipe.results.storage import Manifest, open_study
-from glnpipe.search.queue import Preparer, Queue, Run, Task, try_lock
+from glnpipe.results.storage import Manifest, open_storage, open_study
+from glnpipe.search.queue import Task
+from glnpipe.search.runs import Preparer, Recorder, Run, outcome
+from glnpipe.search.sampling import Sampler, prune_below
 from glnpipe.search.space import Space, Values
 from glnpipe.support.console import out
-from glnpipe.support.errors import UserError
-from glnpipe.support.files import digest
+from glnpipe.support.errors import SourceChanged, UserError
+from glnpipe.support.files import lock_of, try_lock
 from glnpipe.support.text import short
-from glnpipe.tracking.runs import Tracker
 
-_PATIENCE = 5  # trials that may fail before any succeeds, and that must complete before any is pruned
+_PATIENCE = 5  # trials that may fail before any succeeds
+_STATES = {"complete": TrialState.COMPLETE, "pruned": TrialState.PRUNED, "failed": TrialState.FAIL}
 
 
 def trial_config(space: Space, values: Values, replicate: int = 0) -> Config:
@@ -33,145 +34,162 @@ def trial_config(space: Space, values: Values, replicate: int = 0) -> Config:
     return config
 
 
-def floor(completed: list[FrozenTrial], quantile: float | None, after: int) -> tuple[float, ...]:
-    """The least accuracy that lets a trial go on after each phase.
+class Study:
+    """A trial that the study calls finished has its results on disk.
 
-    Accuracy falls as classes are added, so a phase is compared with the same phase of other trials only.
+    Args:
+        space: What to search.
+        config: Any one trial's config, for its `sweep` and `seed`.
+        root: The search's directory.
+        prepare: The command's preparer.
+        recorder: The command's recorder.
+        label: What tells this search's trials from others' in the terminal.
     """
-    if quantile is None or len(completed) < _PATIENCE:
-        return ()
-    phases = min(len(trial.intermediate_values) for trial in completed)
-    curves = [[trial.intermediate_values[phase] for phase in range(1, phases + 1)] for trial in completed]
-    return tuple(value if t + 1 >= after else 0.0 for t, value in enumerate(np.quantile(curves, quantile, axis=0)))
 
-
-class Study(Queue):
     def __init__(
-        self,
-        space: Space,
-        settings: Sweep,
-        seed: int,
-        root: Path,
-        manifest: Manifest,
-        prepare: Preparer,
-        tracker: Tracker,
+        self, space: Space, config: Config, root: Path, prepare: Preparer, recorder: Recorder, label: str
     ) -> None:
-        self.root, self._space, self._settings, self._seed = root, space, settings, seed
-        self._manifest, self._prepare, self._tracker = manifest, prepare, tracker
-        self._points = space.grid(settings.trials) if settings.sampler == "grid" else None
-        self.total = len(self._points) if self._points else settings.trials
+        self._space, self._config, self._settings, self._root = space, config, config.sweep, root
+        self._prepare, self._recorder, self._label = prepare, recorder, label
+        self._points = space.grid(config.sweep.trials) if config.sweep.sampler == "grid" else None
+        self.total = len(self._points) if self._points else config.sweep.trials
+        self.one_at_a_time = False  # whether each draw waits for all earlier trials, as with a single worker
         self._failures = 0
 
     def __getstate__(self) -> dict[str, Any]:
         """Each process opens the storage for itself, so a database's URL is never pickled."""
-        return {key: value for key, value in vars(self).items() if key != "study"}
+        return {key: value for key, value in vars(self).items() if key not in ("_storage", "_study", "_sampler")}
 
     @functools.cached_property
-    def study(self) -> optuna.Study:
-        return open_study(self.root, self._manifest)
+    def _storage(self) -> BaseStorage:
+        return open_storage(self._root, Manifest.read(self._root))
 
-    def remaining(self) -> int:
-        trials = self.study.get_trials(deepcopy=False)
-        return max(self.total, len(trials)) - sum(trial.state.is_finished() for trial in trials)
+    @functools.cached_property
+    def _study(self) -> optuna.Study:
+        return open_study(self._root, Manifest.read(self._root), self._storage)
+
+    @functools.cached_property
+    def _sampler(self) -> Sampler:
+        seed = self._config.seed if self._settings.seed is None else self._settings.seed
+        return Sampler(self._space, self._settings, seed, self._study)
+
+    @functools.cached_property
+    def _lost(self) -> set[int]:
+        """Finished trials whose results have been deleted. They are run again."""
+        return {trial.number for trial in self._trials() if trial.state.is_finished() and self._lacks_results(trial)}
+
+    def _lacks_results(self, trial: FrozenTrial) -> bool:
+        expected = self._settings.seeds if trial.state == TrialState.COMPLETE else 1
+        return len(list(self._directory(trial.number).rglob(FILE))) < expected
+
+    def _trials(self, *states: TrialState) -> list[FrozenTrial]:
+        return self._study.get_trials(deepcopy=False, states=states or None)
+
+    def _id(self, number: int) -> int:
+        study = self._storage.get_study_id_from_name(self._study.study_name)
+        return self._storage.get_trial_id_from_study_id_trial_number(study, number)
 
     def _directory(self, number: int) -> Path:
-        return self.root / "trials" / f"{number:04d}"
+        return self._root / "trials" / f"{number:04d}"
+
+    def remaining(self) -> int:
+        trials = self._trials()
+        self._lost -= {number for number in self._lost if not self._lacks_results(trials[number])}
+        return max(self.total, len(trials)) - sum(trial.state.is_finished() for trial in trials) + len(self._lost)
 
     def claim(self) -> Task | None:
         while True:
-            with FileLock(self.root / ".lock"):
+            with lock_of(self._root):
                 if not (taken := self._interrupted() or self._new()):
                     return None
-                trial, lock = taken
-                values = self._suggest(trial)
+                number, lock = taken
+                values = self._draw(number)
             try:
-                return Task(trial.number, self._runs(trial.number, values), lock)
+                return Task(self._runs(number, values), lock, functools.partial(self._finish, number))
+            except SourceChanged:
+                raise
             except UserError as error:  # each value was checked before the sweep, but not each combination
-                nothing: dict[str, Any] = dict.fromkeys(("classes", "train_counts", "class_accuracy", "accuracy"), ())
-                blank = Result(
-                    name=f"trial {trial.number}", trial=trial.number, config=values, split="validation", **nothing
-                )
-                self._record(trial.number, {self._directory(trial.number): blank.failed(str(error))})
+                blank = Result(name=f"trial {number}", trial=number, config=values, split="validation")
+                self._recorder.finish(Run(self._config, blank, self._directory(number)), blank.failed(str(error)))
+                self._finish(number, [blank.failed(str(error))])
                 lock.release()
 
-    def _interrupted(self) -> tuple[optuna.Trial, BaseFileLock] | None:
-        for running in self.study.get_trials(deepcopy=False, states=[TrialState.RUNNING]):
-            if lock := try_lock(self._directory(running.number)):
-                if not self.study._storage.get_trial(running._trial_id).state.is_finished():
-                    return optuna.Trial(self.study, running._trial_id), lock
+    def _interrupted(self) -> tuple[int, BaseFileLock] | None:
+        for number in [*sorted(self._lost), *(trial.number for trial in self._trials(TrialState.RUNNING))]:
+            if lock := try_lock(self._directory(number)):
+                trial = self._trials()[number]
+                self._lost.discard(number)
+                if not trial.state.is_finished() or self._lacks_results(trial):
+                    return number, lock
                 lock.release()
         return None
 
-    def _new(self) -> tuple[optuna.Trial, BaseFileLock] | None:
-        number = len(self.study.get_trials(deepcopy=False))
-        if number >= self.total:
+    def _new(self) -> tuple[int, BaseFileLock] | None:
+        number = len(self._trials())
+        if number >= self.total or (self.one_at_a_time and self._trials(TrialState.RUNNING)):
             return None
         if next(self._directory(number).rglob(FILE), None):
-            raise UserError(f"The study in {self.root} has lost trial {number}. Restore it, or use another output=.")
-        lock = FileLock(self._directory(number) / ".lock")
+            raise UserError(f"The study in {self._root} has lost trial {number}. Restore it, or use another output=.")
+        lock = lock_of(self._directory(number))
         lock.acquire()
-        return self.study.ask(), lock
+        self._study.ask()
+        return number, lock
 
-    def _sampler(self, *key: Any) -> BaseSampler:
-        seed = int(digest([self._seed, *key])[:8], 16)
-        return (TPESampler if self._settings.sampler == "tpe" else RandomSampler)(seed=seed)
-
-    def _suggest(self, trial: optuna.Trial) -> Values:
-        """Each draw is seeded by its trial and key, so an interruption, even between two draws, changes none."""
-        self.study.sampler = self._sampler(trial.number)
-        joint = trial.relative_params
-        if self._points:
-            joint |= self._points[trial.number]
-            trial.relative_search_space = {
-                key: parameter.distribution for key, parameter in self._space.parameters.items()
-            }
-        values: Values = {}
-        for key, parameter in self._space.parameters.items():
-            if self._space.active(key, values):
-                self.study.sampler = self._sampler(trial.number, key)
-                values[key] = trial._suggest(key, parameter.distribution)
+    def _draw(self, number: int) -> Values:
+        trials = self._trials()
+        if trials[number].state.is_finished():
+            return trials[number].params
+        values = self._points[number] if self._points else self._sampler.draw(number, trials)
+        trial = self._id(number)
+        for key, value in values.items():
+            if key not in trials[number].params:
+                distribution = self._space.parameters[key].distribution
+                self._storage.set_trial_param(trial, key, distribution.to_internal_repr(value), distribution)
         return values
 
     def _runs(self, number: int, values: Values) -> list[Run]:
-        runs, seeds = [], self._settings.seeds
-        for replicate in range(seeds):
+        runs = []
+        for replicate in range(self._settings.seeds):
             config = trial_config(self._space, values, replicate)
-            experiment = self._prepare(config)
-            experiment.encode()
-            suffix = f"seed-{config.seed}" * (seeds > 1)
-            blank = experiment.record(name=f"trial {number} {suffix}".strip(), trial=number)
-            runs.append(Run(config, experiment.features.key, self._directory(number) / suffix, blank))
-        completed = self.study.get_trials(deepcopy=False, states=[TrialState.COMPLETE])
-        runs[0].floor = floor(completed, self._settings.prune, self._settings.prune_after)
+            suffix = f"seed-{config.seed}" if self._settings.seeds > 1 else ""
+            run = self._prepare(config, f"trial {number} {suffix}".strip(), number)
+            run.directory, run.objectives = self._directory(number) / suffix, tuple(self._settings.objectives)
+            _ = self._prepare.features(config).x
+            runs.append(run)
+        runs[0].prune_below = self._prune_below(self._trials()[number])
         return runs
 
-    def finish(self, task: Task, results: list[Result]) -> None:
-        for index, result in enumerate(results):
-            undefined = [name for name in self._settings.objectives if getattr(result, name) is None]
-            if result.state == "complete" and undefined:
-                results[index:] = [result.failed(f"{undefined[0]} is undefined here. Change sweep.objectives.")]
-        self._record(task.number, {run.directory: result for run, result in zip(task.runs, results, strict=False)})
+    def _prune_below(self, trial: FrozenTrial) -> tuple[float, ...]:
+        if trial.state == TrialState.PRUNED:  # a lost result stops where it did before
+            return (0.0,) * (len(trial.intermediate_values) - 1) + (math.inf,)
+        if trial.state.is_finished():
+            return ()
+        return prune_below(self._trials(TrialState.COMPLETE), self._settings.prune, self._settings.prune_after)
 
-    def _record(self, number: int, by_directory: dict[Path, Result]) -> None:
-        """Files first, then W&B, then the study: a trial that the study calls finished has them all."""
-        for directory, result in by_directory.items():
-            result.write(directory)
-            self._tracker.log(result, "trial", key=f"{self._manifest.study} {result.name}")
-        results, objectives = list(by_directory.values()), self._settings.objectives
-        frozen, last = self.study.get_trials(deepcopy=False)[number], results[-1]
-        storage, values = self.study._storage, None
+    def _finish(self, number: int, results: list[Result]) -> None:
+        trial, last = self._trials()[number], results[-1]
+        if not trial.state.is_finished():
+            self._tell(number, results)
+        mean = last
+        if last.state == "complete" and len(results) > 1:
+            mean = last.model_copy(update={name: _mean(results, name) for name in last.scores()})
+        parameters = " ".join(f"{key}={short(value)}" for key, value in trial.params.items())
+        out.print(f"Trial {number}{self._label}: {outcome(mean)}  {parameters}")
+        self._failures += last.state == "failed"
+        if self._failures >= _PATIENCE and not self._trials(TrialState.COMPLETE):
+            raise UserError(f"The first trials all failed, so the sweep has stopped. The last reason: {last.error}")
+
+    def _tell(self, number: int, results: list[Result]) -> None:
+        trial, last, objectives = self._id(number), results[-1], self._settings.objectives
         if len(objectives) == 1:
             for phase, accuracy in enumerate(results[0].accuracy, 1):
-                storage.set_trial_intermediate_value(frozen._trial_id, phase, accuracy)
-        if last.state == "complete":
-            values = [statistics.fmean(getattr(result, name) for result in results) for name in objectives]
-        elif last.error:
-            storage.set_trial_user_attr(frozen._trial_id, "error", last.error)
-        state = {"complete": TrialState.COMPLETE, "pruned": TrialState.PRUNED, "failed": TrialState.FAIL}[last.state]
-        storage.set_trial_state_values(frozen._trial_id, state, values)
-        parameters = " ".join(f"{key}={short(value)}" for key, value in frozen.params.items())
-        out.print(f"Trial {number}: {outcome(last)}  {parameters}")
+                self._storage.set_trial_intermediate_value(trial, phase, accuracy)
+        if last.error:
+            self._storage.set_trial_user_attr(trial, "error", last.error)
+        values: Any = [_mean(results, name) for name in objectives] if last.state == "complete" else None
+        self._storage.set_trial_state_values(trial, _STATES[last.state], values)
 
-        self._failures += state == TrialState.FAIL
-        if self._failures >= _PATIENCE and not self.study.get_trials(deepcopy=False, states=[TrialState.COMPLETE]):
-            raise UserError(f"The first trials all failed, so the sweep has stopped. The last reason: {last.error}")
+
+def _mean(results: list[Result], metric: str) -> float | None:
+    values = [getattr(result, metric) for result in results]
+    return None if None in values else statistics.fmean(values)

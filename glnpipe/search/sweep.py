@@ -1,116 +1,152 @@
-"""A search from start to end: check, run the trials, then confirm the winner."""
+"""Searches from start to end: check, run the trials, then score each winner on the test set."""
 
-import shlex
-from collections.abc import Callable
+import re
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import yaml
 
-from glnpipe.config.compose import Composer
-from glnpipe.config.files import SearchFile
-from glnpipe.config.overrides import key_of, merged
-from glnpipe.config.schema import Config, Sweep, flatten
-from glnpipe.report import build_report, terminal
-from glnpipe.report.trials import ranked
-from glnpipe.results.storage import Winner, bind, storage_errors
-from glnpipe.search.grid import Grid
-from glnpipe.search.queue import Preparer, Queue
-from glnpipe.search.space import Space, Values
+from glnpipe.config.mistakes import warn_of_unused, why_unused
+from glnpipe.config.overrides import key_of
+from glnpipe.config.schema import Config
+from glnpipe.results.metrics import METRICS
+from glnpipe.results.record import FILE, SUPERSEDED
+from glnpipe.results.storage import Winner
+from glnpipe.results.study import Search
+from glnpipe.search import binding
+from glnpipe.search.grid import Grid, run_grids, supersede
+from glnpipe.search.launch import Runner
+from glnpipe.search.space import Space
 from glnpipe.search.study import Study, trial_config
 from glnpipe.support.console import out
-from glnpipe.support.errors import UserError
-from glnpipe.support.files import write_text
-from glnpipe.tracking.runs import Tracker
+from glnpipe.support.errors import UserError, choose_from
+from glnpipe.support.files import digest, write_text
 
-_FRESH = 1000  # confirmation seeds start this far past the trials' last
+_FRESH = 1000  # replicates' seeds start this far past the trials' last
 
 
-@storage_errors()
-def sweep(file: Path, overrides: list[str], compose: Composer, launch: Callable[[Queue, int], None]) -> None:
-    space = Space(SearchFile.read(file).space, overrides, compose)
-    probes = space.probes()
-    config = compose(space.overrides(probes[0]))
-    settings, root = config.sweep, Path(config.output or f"outputs/{file.stem}").expanduser()
+def fresh_seeds(config: Config) -> list[int]:
+    """The seeds on which a winner is scored. No trial has had them."""
+    first = config.seed + config.sweep.seeds - 1 + _FRESH
+    return [(first + number) % 2**32 for number in range(config.sweep.confirm)]
+
+
+def folder_name(text: str) -> str:
+    """A name that any file system takes, and that no other text gets."""
+    name = re.sub(r"[^a-z0-9=,_-]", "_", text.lower())[:60]
+    return name if name == text else f"{name}-{digest(text)[:6]}"
+
+
+class Sweep:
+    """One search, in the directory `root`. Building it makes every check, and writes nothing."""
+
+    def __init__(self, space: Space, name: str, root: Path, runner: Runner, label: str = "") -> None:
+        self.root, self._space, self._runner = root, space, runner
+        self._label = f" of {label}" if label else ""
+        self._probes = [trial_config(space, values) for values in space.probes()]
+        config = self._probes[0]
+        _check(space, self._probes)
+        runs = [runner.prepare(probe, "") for probe in self._probes]
+        for metric in config.sweep.objectives:
+            if METRICS[metric].curve and any(len(run.blank.train_counts) == 1 for run in runs):
+                raise UserError(f"{metric} needs two phases or more. Change sweep.objectives or the scenario.")
+        self.study = Study(space, config, root, runner.prepare, runner.recorder, self._label)
+        self._manifest = binding.describe(name, space, runs, self.study.total)
+        binding.checked(root, self._manifest, config.sweep.allow_changes)
+
+    def start(self) -> None:
+        binding.bind(self.root, self._manifest, self._probes[0].sweep.allow_changes)
+        for probe in self._probes:
+            _ = self._runner.prepare.features(probe).x
+        if (left := self.study.remaining()) < self.study.total:
+            out.print(f"Resuming {self.root}: {left} of {self.study.total} trials are still to do")
+        if not Search.read(self.root).winner:
+            (self.root / "best.yaml").unlink(missing_ok=True)
+            self._supersede_confirmations("the search went on after it", keep=[])
+
+    def confirmation(self) -> Grid:
+        """The runs that score the best trial's settings on the test set."""
+        search = Search.read(self.root)
+        if not search.ranked:
+            raise UserError(f"No trial completed. The last reason: {search.trials[-1].user_attrs.get('error')}")
+        best = search.ranked[0]
+        config = self._space.compose(self._space.overrides(search.values(best)))
+        settings = yaml.safe_dump(config.settings(), sort_keys=False, allow_unicode=True)
+        write_text(self.root / "best.yaml", f"# Trial {best.number}: {search.command(best)}\n{settings}")
+        runs = [
+            self._runner.prepare(
+                config.model_copy(update={"seed": seed}), f"trial {best.number}{self._label} on test, seed {seed}"
+            )
+            for seed in fresh_seeds(config)
+        ]
+        grid = Grid(runs, self.root / "confirmations")
+        self._supersede_confirmations("it is not among the winner's replicates", keep=list(grid.runs))
+        grid.open()
+        return grid
+
+    def _supersede_confirmations(self, reason: str, keep: list[Path]) -> None:
+        for path in self.root.glob(f"confirmations/*/{FILE}"):
+            if path.parent not in keep and not path.with_name(SUPERSEDED).exists():
+                supersede(path.parent, reason)
+
+    def conclude(self, confirmation: Grid) -> None:
+        search, results = Search.read(self.root), confirmation.results()
+        best, objectives = search.ranked[0], search.manifest.objectives
+        search.manifest.winner = Winner(
+            trial=best.number,
+            validation=dict(zip(objectives, best.values, strict=True)),
+            test={name: [getattr(result, name) for result in results] for name in objectives if results},
+            phases=self._probes[0].sweep.tune_phases,
+            command=str(search.command(best)),
+        )
+        search.manifest.write(self.root)
+        self._runner.recorder.tracker.finish_search(self.root)
+
+
+def _check(space: Space, probes: list[Config]) -> None:
+    settings = probes[0].sweep
     if "split" in map(key_of, space.fixed):
         raise UserError("A sweep tunes on the validation split and confirms on the test split. Remove split=.")
     if settings.prune and len(settings.objectives) > 1:
         raise UserError("A study with two objectives cannot prune. Add sweep.prune=null.")
-    if settings.sampler == "grid":
-        space.grid(1)
-
-    prepare, configs = Preparer(), [trial_config(space, values) for values in probes]
-    records = []
-    for probe in configs:
-        experiment = prepare(probe, settings.workers)
-        if len(experiment.stream.phases) == 1 and (late := {"bwt", "forgetting"} & set(settings.objectives)):
-            raise UserError(f"{min(late)} needs two phases or more. Change sweep.objectives or the scenario.")
-        records.append(probe.settings() | {"data": experiment.features.key})
+    for name in settings.objectives:
+        if name not in METRICS:
+            raise UserError(f"There is no metric {name} to optimise. {choose_from(name, METRICS)}")
+    directions = ["maximize" if METRICS[name].higher_is_better else "minimize" for name in settings.objectives]
+    if settings.directions not in (None, directions):
+        raise UserError(
+            f"The direction for {' and '.join(settings.objectives)} is {' and '.join(directions)}. "
+            "Change the direction, or name another metric."
+        )
     for key in space.parameters:
-        if all(record.get(key_of(key).split(".")[0]) is None for record in records):
-            raise UserError(f"{key} has no effect on learner={config.learner.name}. Remove it, or search a GLN.")
-    manifest = bind(
-        root, file.stem, _binding(space, settings, records),
-        objectives=settings.objectives, parameters=list(space.parameters), protocol=_protocol(config),
-    )  # fmt: skip
-    for probe in configs:
-        _ = prepare.features(probe).x
-
-    tracker = Tracker(config.wandb, root, group=manifest.study)
-    study = Study(space, settings, config.seed, root, manifest, prepare, tracker)
-    if (left := study.remaining()) < study.total:
-        out.print(f"Resuming {root}: {left} of {study.total} trials are still to do")
-    launch(study, settings.workers)
-    if not (best := ranked(study.study)):
-        build_report(root)
-        errors = [trial.user_attrs.get("error") for trial in study.study.trials]
-        raise UserError(f"No trial completed. The last reason: {errors[-1]}")
-
-    values = {key: best[0].params[key] for key in space.parameters if key in best[0].params}
-    winner = compose(space.overrides(values))
-    command = _command(space, values)
-    write_text(
-        root / "best.yaml", f"# Trial {best[0].number}: {command}\n{yaml.safe_dump(winner.settings(), sort_keys=False)}"
-    )
-    seeds = [config.seed + settings.seeds - 1 + _FRESH + n for n in range(settings.confirm)]
-    runs = [
-        (f"trial {best[0].number} on test, seed {seed}", winner.model_copy(update={"seed": seed})) for seed in seeds
-    ]
-    confirmation = Grid(runs, root, tracker, "confirmations")
-    launch(confirmation, settings.workers)
-    results = confirmation.results()
-    manifest.winner = Winner(
-        trial=best[0].number,
-        validation=dict(zip(settings.objectives, best[0].values, strict=True)),
-        test={name: [getattr(result, name) for result in results] for name in settings.objectives if results},
-        phases=settings.tune_phases,
-        command=command,
-    )
-    manifest.write(root)
-    terminal.print_sweep(manifest, best[:5], build_report(root))
+        reasons = [why_unused(key_of(key), config) for config in probes]
+        if all(reasons):
+            raise UserError(f"{key} has no effect on {reasons[0]}. Remove it from the search.")
 
 
-def _binding(space: Space, settings: Sweep, records: list[dict[str, Any]]) -> dict[str, Any]:
-    """All that decides the trials' results: the space, and the values of each key that it does not vary."""
-    values: dict[str, list[Any]] = {}
-    for record in records:
-        for key, value in flatten(record).items():
-            if key not in space.parameters and value not in values.setdefault(key, []):
-                values[key].append(value)
-    fixed = {key: found[0] if len(found) == 1 else found for key, found in values.items()}
-    return fixed | {"space": space.describe(), "sweep": settings.model_dump(exclude={"trials", "workers", "confirm"})}
+def run_trials(sweeps: Sequence[Sweep], runner: Runner) -> None:
+    """With a search for every worker, each search takes its trials in turn, and ends as it would with one worker."""
+    workers = runner.workers(len(sweeps))
+    for sweep in sweeps:
+        sweep.start()
+        sweep.study.one_at_a_time = 1 < workers <= len(sweeps)
+    runner.run([sweep.study for sweep in sweeps], workers, "trial")
 
 
-def _protocol(config: Config) -> str:
-    phases = config.sweep.tune_phases
-    return (
-        f"Tuned on {f'the first {phases} phases only' if phases else 'the whole stream'}, and scored on a validation "
-        f"split of {config.holdout.validation:.0%} of the training data. Test scores, if any, come from training the "
-        "winner again on the whole stream, with all training data and fresh seeds."
-    )
+def plan_sweeps(space: Space, name: str, runner: Runner) -> list[Sweep]:
+    """A search for each data set and scenario in the space."""
+    warn_of_unused(space.fixed, [space.compose(space.overrides(values)) for values in space.probes()])
+    sweeps = []
+    for benchmark, own_space in space.by_benchmark():
+        label = " ".join(benchmark)
+        root = runner.root / folder_name(",".join(benchmark))
+        sweeps.append(Sweep(own_space, name, root, runner, label))
+    return sweeps
 
 
-def _command(space: Space, values: Values) -> str:
-    ours = "sweep.", "hydra", "output", "wandb."
-    overrides = [item for item in merged(space.overrides(values)) if not key_of(item).startswith(ours)]
-    return shlex.join(["glnpipe", "run", *overrides])
+def run_sweeps(sweeps: Sequence[Sweep], runner: Runner) -> None:
+    run_trials(sweeps, runner)
+    confirmations = [sweep.confirmation() for sweep in sweeps]
+    run_grids(confirmations, runner)
+    for sweep, confirmation in zip(sweeps, confirmations, strict=True):
+        sweep.conclude(confirmation)

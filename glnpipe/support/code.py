@@ -15,15 +15,24 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
+from glnpipe.support import main_code
 from glnpipe.support.files import digest
 
 # Settings count by their values, and messages change no number.
-_NOT_FOLLOWED = "glnpipe.config.", "glnpipe.support.code.", "glnpipe.support.console.", "glnpipe.support.errors."
+_NOT_FOLLOWED = "glnpipe.config.", *(f"glnpipe.support.{module}." for module in ("code", "console", "errors", "text"))
+_SPECS: dict[int, object] = {}  # a module gets a new one whenever it is loaded; kept, so that no id comes again
 
 
 def code_digest(*names: str) -> str:
     """A digest of the code behind dotted names, such as `mine.Neighbours`. A module's name covers all of it."""
+    if all(name.startswith("glnpipe.") for name in names):
+        return _digest_once(names)
+    return _digest(names)
+
+
+def _digest(names: tuple[str, ...]) -> str:
     packages = {name.partition(".")[0] for name in names}
     texts, seen, waiting = set(), set(), list(names)
     while waiting:
@@ -31,26 +40,34 @@ def code_digest(*names: str) -> str:
         if name in seen or f"{name}.".startswith(_NOT_FOLLOWED):
             continue
         seen.add(name)
-        if found := _find(name, packages):
+        if name.startswith("__main__."):
+            parts, used = main_code.describe(name.split(".")[1])
+            texts.add(digest([parts, sorted(used)]))
+            waiting += used
+        elif found := _find(name, packages):
             module, attribute = found
             for statement in module.needed_for(attribute):
+                origins = module.origins(statement.names)
                 texts.add(statement.text)
+                texts.update(f"{alias} is {origin}" for alias, origin in origins if not _find(origin, packages))
+                waiting += [origin for _, origin in origins]
                 waiting += [f"{module.name}.{used}" for used in statement.names if used in module.definitions]
-                for used in statement.names & module.imports.keys():
-                    for origin in module.imports[used]:
-                        waiting.append(origin)
-                        if not _find(origin, packages):
-                            texts.add(f"{used} is {origin}")
-            for imported in [attribute, "*"] if attribute else module.imports:
-                waiting += module.imports.get(imported, [])
+            waiting += [origin for _, origin in module.origins([attribute, "*"] if attribute else module.imports)]
         elif name in names:
             texts.add(name)
     return digest(sorted(texts))
 
 
+_digest_once = functools.cache(_digest)
+
+
 def is_own_code(name: str) -> bool:
-    """Whether text such as `mine.rule` names a definition in glnpipe or in a module of the user's."""
-    if not all(part.isidentifier() for part in name.split(".")) or not (found := _find(name, set())):
+    """Whether text such as `mine.rule` names a definition in glnpipe or in the user's code."""
+    if not all(part.isidentifier() for part in name.split(".")):
+        return False
+    if name.startswith("__main__."):
+        return True
+    if not (found := _find(name, set())):
         return False
     module, attribute = found
     return attribute in module.definitions or attribute in module.imports
@@ -74,7 +91,7 @@ class _Statement:
 class _Bare(ast.NodeTransformer):
     """Removes docstrings and imports."""
 
-    def visit(self, node: ast.AST) -> ast.AST | None:
+    def visit(self, node: ast.AST) -> Any:
         return None if _does_nothing(node) else self.generic_visit(node)
 
 
@@ -89,6 +106,10 @@ class _Module:
     definitions: dict[str, list[_Statement]] = field(default_factory=lambda: defaultdict(list))
     effects: list[_Statement] = field(default_factory=list)  # other statements, which may change anything
     imports: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))  # local name: dotted names
+
+    def origins(self, names: Iterable[str]) -> list[tuple[str, str]]:
+        """Those of the names that are imported, each with the dotted name that it stands for."""
+        return [(name, origin) for name in names for origin in self.imports.get(name, [])]
 
     def needed_for(self, attribute: str) -> Iterable[_Statement]:
         yield from self.effects
@@ -150,8 +171,9 @@ def _find(name: str, packages: set[str]) -> tuple[_Module, str] | None:
     if path.suffix != ".py" or not path.is_file():
         return None
     module = ".".join(parts)
-    loaded = 0 if top == "glnpipe" else id(getattr(sys.modules.get(module), "__spec__", None))
-    return _parse(module, path, loaded), rest[0] if rest else ""
+    loaded = None if top == "glnpipe" else getattr(sys.modules.get(module), "__spec__", None)
+    _SPECS[id(loaded)] = loaded
+    return _parse(module, path, id(loaded)), rest[0] if rest else ""
 
 
 @functools.cache

@@ -1,5 +1,6 @@
-"""Where files live, and how they are written and fingerprinted."""
+"""Where files live, and how they are written, locked and fingerprinted."""
 
+import errno
 import hashlib
 import json
 import os
@@ -11,6 +12,9 @@ from typing import Any
 
 import platformdirs
 import xxhash
+from filelock import BaseFileLock, FileLock, Timeout
+
+from glnpipe.support.errors import UserError
 
 
 def bundled(name: str) -> Path:
@@ -28,22 +32,51 @@ def cache_root() -> Path:
 
 
 @contextmanager
-def atomic(path: Path) -> Iterator[Path]:
-    """Yield a scratch path that replaces `path` only if the block completes."""
+def atomic(path: Path, durable: bool = True) -> Iterator[Path]:
+    """Yield a scratch path that replaces `path` only if the block completes. If `durable`, it outlasts a power cut."""
     path.parent.mkdir(parents=True, exist_ok=True)
     scratch = path.with_name(f".{uuid.uuid4().hex[:8]}.{path.name}")
     try:
         yield scratch
-        with scratch.open("rb") as file:
-            os.fsync(file.fileno())
+        if durable:
+            with scratch.open("rb+") as file:  # Windows syncs only what is open for writing
+                os.fsync(file.fileno())
         scratch.replace(path)
     finally:
         scratch.unlink(missing_ok=True)
 
 
-def write_text(path: Path, text: str) -> None:
-    with atomic(path) as scratch:
-        scratch.write_text(text, encoding="utf-8")
+def write_text(path: Path, text: str, durable: bool = True) -> None:
+    with atomic(path, durable) as scratch:
+        scratch.write_text(text, encoding="utf-8", errors="backslashreplace", newline="")
+
+
+def lock_of(directory: Path, name: str = ".lock") -> BaseFileLock:
+    """A lock that the operating system releases however its holder ends."""
+    return FileLock(directory / name, fallback_to_soft=False)
+
+
+def try_lock(directory: Path) -> BaseFileLock | None:
+    """The directory's lock, acquired, unless another holds it."""
+    lock = lock_of(directory)
+    try:
+        lock.acquire(blocking=False)
+    except Timeout:
+        return None
+    return lock
+
+
+def check_locks(directory: Path) -> None:
+    """Refuse a disk without locks, on which a running trial could not be told from an interrupted one."""
+    try:
+        if lock := try_lock(directory):
+            lock.release()
+    except (OSError, NotImplementedError) as error:
+        if isinstance(error, OSError) and error.errno not in (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP):
+            raise
+        raise UserError(
+            f"The disk of {directory} has no file locks (flock). Mount it with them, or give output= on another disk."
+        ) from error
 
 
 def digest(value: Any) -> str:

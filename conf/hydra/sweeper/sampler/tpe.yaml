@@ -1,0 +1,3 @@
+_target_: optuna.samplers.TPESampler
+seed: null
+n_startup_trials: null

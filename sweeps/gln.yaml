@@ -1,0 +1,10 @@
+# Alone, this tunes on CIFAR-10 under CIR1. `glnpipe compare` takes only the learner and the space.
+config:
+  experiment: best
+  learner: gln
+  scenario: cir1
+  sweep.confirm: 0
+
+space:
+  learner.lr: tag(log, interval(4, 400))
+  learner.base: tag(log, interval(0.03, 3))
