@@ -8,7 +8,7 @@ import time
 import numpy as np
 
 import glnpipe
-from glnpipe.learners.gln.gating import shared_regions
+from glnpipe.learners.gln.fast.points import shared_answers
 
 
 def data(samples: int = 10_000, classes: int = 10, features: int = 512) -> list[str]:
@@ -21,7 +21,7 @@ def data(samples: int = 10_000, classes: int = 10, features: int = 512) -> list[
 
 def seconds(*overrides: str) -> float:
     glnpipe.run(*overrides, "wandb.mode=disabled", "scenario.phases=1", "scenario.per_class=99", "seed=1")  # warm up
-    shared_regions.clear()
+    shared_answers.clear()
     spent = glnpipe.run(*overrides, "wandb.mode=disabled").seconds
     return spent["learn"] + spent["score"]
 

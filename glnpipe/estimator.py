@@ -1,11 +1,11 @@
 """The GLN as a scikit-learn classifier."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
-from scipy.special import log_expit, softmax
+from scipy.special import softmax
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import check_random_state
 from sklearn.utils.multiclass import check_classification_targets, unique_labels
@@ -13,20 +13,21 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from glnpipe.config.compose import Composer
 from glnpipe.config.overrides import as_overrides, from_mapping
-from glnpipe.config.schema import Config, flatten
+from glnpipe.config.schema import Component, Config, flatten
 from glnpipe.learners import saving
 from glnpipe.learners.gln import GLN
 
-_compose = Composer()
+_compose = Composer(own_configs=False)
 
 
 def _parameters(config: Config) -> dict[str, Any]:
     """The parameters with which a classifier equals a run's learner."""
-    parts = {"learner": config.learner} | ({"gating": config.gating} if config.gating else {})
-    overrides = from_mapping(flatten({group: part.options for group, part in parts.items()}))
-    return {group: part.name for group, part in parts.items()} | {
-        "layers": config.model.layers if config.model else None,
-        "overrides": overrides if config.gating else [*overrides, "model=linear"],
+    learner = flatten({"learner": config.learner.options})
+    return {
+        "learner": "gln",
+        "gating": config.gating and config.gating.model_dump(by_alias=True),
+        "layers": config.model and config.model.layers,
+        "overrides": from_mapping(learner if config.gating else learner | {"model": "linear"}),
         "random_state": config.seed,
     }
 
@@ -34,8 +35,18 @@ def _parameters(config: Config) -> dict[str, Any]:
 class GLNClassifier(ClassifierMixin, BaseEstimator):
     """A Gated Linear Network that learns one pass over its samples, in order, and takes new classes at any time.
 
-    The parameters are those of the command line, and None leaves one at its default in conf/: `learner` is
-    "gln" or "gln_thesis", and `overrides` sets any other key, as in `("learner.centroids=0",)`.
+    Args:
+        learner: "gln" or "gln_thesis". It also sets the default of each argument that is left at None.
+        gating: The name of one of ours, or the settings of your own, as in `{"_target_": "mine.Signs", "bits": 3}`.
+        layers: The neurons in each layer; the last has one.
+        prototypes: For each neuron.
+        lr: The learning rate.
+        overrides: Any other settings, as on the command line: `["learner.centroids=0"]`.
+        random_state: The seed of the gatings.
+
+    >>> model = GLNClassifier().fit([[0.0], [0.1], [1.0], [1.1]], ["low", "low", "middle", "middle"])
+    >>> model.partial_fit([[2.0], [2.1]], ["high", "high"]).predict([[0.2], [1.9]]).tolist()
+    ['low', 'high']
     """
 
     classes_: np.ndarray
@@ -43,7 +54,7 @@ class GLNClassifier(ClassifierMixin, BaseEstimator):
     def __init__(
         self,
         learner: str = "gln",
-        gating: str | None = None,
+        gating: str | Mapping[str, Any] | None = None,
         layers: Sequence[int] | None = None,
         prototypes: int | None = None,
         lr: float | None = None,
@@ -59,10 +70,14 @@ class GLNClassifier(ClassifierMixin, BaseEstimator):
             if isinstance(self.random_state, int)
             else check_random_state(self.random_state).randint(2**31)
         )
-        keys = {"learner": self.learner, "gating": self.gating, "model.layers": self.layers}
+        own_gating = self.gating if isinstance(self.gating, Mapping) else None
+        keys = {"learner": self.learner, "gating": None if own_gating else self.gating, "model.layers": self.layers}
         keys |= {"gating.prototypes": self.prototypes, "learner.lr": self.lr, "seed": seed}  # type: ignore[dict-item]
         given = {key: np.asarray(value).tolist() for key, value in keys.items() if value is not None}
         self._config = _compose([*from_mapping(given), *as_overrides(self.overrides)])
+        if own_gating:
+            size = {"prototypes": self.prototypes} if self.prototypes else {}
+            self._config.gating = Component.model_validate({"name": "own", **own_gating, **size})
         network = saving.make_learner(self._config)
         if not isinstance(network, GLN):
             raise ValueError(f"learner={self.learner!r} is no GLN. Use 'gln' or 'gln_thesis'.")
@@ -98,17 +113,16 @@ class GLNClassifier(ClassifierMixin, BaseEstimator):
         out[:, np.searchsorted(self.classes_, np.array(list(self._numbers))[self.network_.heads.labels])] = values
         return out
 
-    def _logits(self, X: Any) -> np.ndarray:
-        X = self._checked(X)
-        return self._by_class(self.network_.logits(X), -np.inf)
-
     def predict(self, X: Any) -> np.ndarray:
+        """The class of each sample."""
         X = self._checked(X)
         return np.array(list(self._numbers), self.classes_.dtype)[self.network_.predict(X)]
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        """The one-vs-all probabilities, scaled to sum to 1."""
-        return softmax(log_expit(self._logits(X)), axis=1)
+        """The probability of each class in `classes_`, calibrated on the stream's own predictions."""
+        X = self._checked(X)
+        logits = self._by_class(self.network_.logits(X), -np.inf)
+        return softmax(self.network_.calibration.sharpness * logits, axis=1)
 
     def saliency(self, X: Any) -> np.ndarray:
         """The linear weights into which the network collapses at each sample: [samples, classes, features]."""
@@ -127,9 +141,14 @@ class GLNClassifier(ClassifierMixin, BaseEstimator):
         saving.save(Path(path), self.network_, self._config, list(self._numbers), **extra)
 
     @classmethod
-    def load(cls, path: str | Path) -> Self:
-        """Read what `save`, or a run with `keep_model=true`, wrote. It carries on as if never saved."""
-        network, config, labels, about = saving.load(Path(path))
+    def load(cls, path: str | Path, own_code: bool = False) -> Self:
+        """Read what `save`, or a run with `keep_model=true`, wrote. It carries on as if never saved.
+
+        Args:
+            path: The .npz file.
+            own_code: Allow importing, and so running, the gating or rule of your own that the file names.
+        """
+        network, config, labels, about = saving.load(Path(path), own_code)
         self = cls(**about.get("parameters") or _parameters(config))
         self._config = config
         self.network_, self._numbers = network, {label: number for number, label in enumerate(labels)}

@@ -1,9 +1,13 @@
+import json
 import pickle
+from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import blobs
+from helpers import blobs, write
 from sklearn.datasets import load_breast_cancer, load_digits, load_iris, load_wine
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import log_loss
 from sklearn.model_selection import cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -80,3 +84,34 @@ def test_a_model_from_a_table_knows_its_columns():
     assert model.score(x, y) > 0.9
     with pytest.raises(ValueError, match="same order"):
         model.predict(x[x.columns[::-1]])
+
+
+@pytest.mark.parametrize("name", ["gln", "gln_thesis", "growing", "halfspace"])
+def test_models_of_format_1_carry_on_as_they_were_saved(name):
+    stored, (x, y) = Path(__file__).parent / "stored" / "format1", load_digits(return_X_y=True)
+    expected, model = np.load(stored / "expected.npz"), GLNClassifier.load(stored / f"{name}.npz")
+    assert list(model.predict(x[1400:])) == list(expected[name])
+    assert list(model.predict_proba(x[1400:]).argmax(1)) == list(expected[name])
+    model.save("again.npz")
+    model = GLNClassifier.load("again.npz").partial_fit(x[1000:1400], y[1000:1400])
+    assert list(model.predict(x[1400:])) == list(expected[f"{name}_after"])
+
+
+@pytest.mark.parametrize(("group", "key"), [("learner", "_target_"), ("gating", "_target_"), ("learner", "rule")])
+def test_loading_imports_nothing_on_a_files_word(group, key, monkeypatch):
+    monkeypatch.syspath_prepend(Path(write("stranger.py", "open('imported', 'w').close()")).resolve().parent)
+    GLNClassifier(layers=[1]).fit(*blobs(20)).save("model.npz")
+    arrays = dict(np.load("model.npz"))
+    about = json.loads(str(arrays["about"]))
+    about["config"][group][key] = "stranger.thing"
+    np.savez("model.npz", **arrays | {"about": json.dumps(about)})
+    with pytest.raises(UserError, match=r"needs stranger\.thing.*own_code=True"):
+        GLNClassifier.load("model.npz")
+    assert not Path("imported").exists()
+
+
+def test_the_callers_conf_folder_is_not_read():
+    write("conf/model/small.yaml", "{name: small, layers: [7, 1]}")
+    write("conf/learner/gln_thesis.yaml", "belongs: to another project")
+    assert len(GLNClassifier(overrides=["model=small"]).fit(*blobs(20)).network_.layers[0].slots) == 32
+    assert GLNClassifier("gln_thesis", layers=[1]).fit(*blobs(20)).network_.features == 12

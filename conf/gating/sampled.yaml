@@ -1,4 +1,4 @@
 name: sampled
-_target_: glnpipe.learners.gln.adaptive.Sampled
+_target_: glnpipe.learners.gln.gating.Sampled
 prototypes: 48
 window: 100

@@ -9,3 +9,4 @@ decay: 0.3
 base: 0.3
 balance: true
 centroids: 48
+rule: null  # a function of your own, as in mine.rule, in place of saturate and decay

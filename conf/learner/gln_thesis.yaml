@@ -16,3 +16,4 @@ learner:
   base: 0
   balance: false
   centroids: 0
+  rule: null  # a function of your own, as in mine.rule, in place of saturate and decay

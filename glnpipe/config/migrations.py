@@ -6,6 +6,7 @@ _MOVED = {
     "glnpipe.data.builtin": "glnpipe.data.sources.builtin",
     "glnpipe.data.folder": "glnpipe.data.sources.folder",
     "glnpipe.data.table": "glnpipe.data.sources.table",
+    "glnpipe.learners.gln.adaptive": "glnpipe.learners.gln.gating",
     "glnpipe.learners.mlp": "glnpipe.learners.baselines.mlp",
     "glnpipe.learners.simple": "glnpipe.learners.baselines.simple",
     "glnpipe.scenarios": "glnpipe.data.scenarios",

@@ -2,13 +2,27 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 
+from glnpipe.learners.state import Stateful, held_bytes
+
 
 class Learner(ABC):
-    """Learns a stream in order, and predicts. `x` is float32 [samples, features]; labels are integers."""
+    """Learns a stream in order, and predicts. `x` is float32 [samples, features]; labels are integers.
+
+    A subclass defines `learn` and `predict`. `glnpipe.check_learner` tests that it keeps this contract.
+
+    >>> class Latest(Learner):
+    ...     def learn(self, x, y):
+    ...         self.label = y[-1]
+    ...     def predict(self, x):
+    ...         return np.full(len(x), self.label)
+    >>> learner = Latest()
+    >>> learner.learn(np.zeros((2, 5), np.float32), np.array([3, 7]))
+    >>> learner.predict(np.ones((1, 5), np.float32))
+    array([7])
+    """
 
     @abstractmethod
     def learn(self, x: np.ndarray, y: np.ndarray) -> np.ndarray | None:
@@ -33,45 +47,19 @@ class Learner(ABC):
         """Roughly the most bytes that a stream of this size will need."""
         return 0
 
-    def state(self) -> dict[str, np.ndarray]:
-        """Everything learned, as plain arrays."""
-        return dict(arrays(self))
-
     def state_bytes(self) -> int:
-        """The size of everything that the learner holds."""
-        return sum(array.nbytes for array in self.state().values())
+        """The size of everything that the learner holds: arrays, containers, PyTorch modules, fitted models."""
+        return held_bytes(self)
 
     def metrics(self) -> dict[str, float]:
         """Measurements of the learner's own, by name. Called after each phase."""
         return {}
 
 
-class Part:
-    """A piece of a learner whose public attributes count as the learner's state."""
-
-
-def arrays(value: Any, name: str = "") -> Iterator[tuple[str, np.ndarray]]:
-    """The arrays and numbers in the public attributes of `value` and of its parts, under dotted names."""
-    if isinstance(value, np.ndarray | int | float):
-        yield name[1:], np.asarray(value)
-    elif isinstance(value, list | Learner | Part):
-        for key, item in enumerate(value) if isinstance(value, list) else vars(value).items():
-            if not str(key).startswith("_"):
-                yield from arrays(item, f"{name}.{key}")
-
-
-def restore(learner: Learner, state: dict[str, np.ndarray]) -> None:
-    """Put the output of `arrays` back into a learner that was built with the same settings."""
-    for name, array in state.items():
-        *path, last = name.split(".")
-        owner: Any = learner
-        for key in path:
-            owner = owner[int(key)] if key.isdigit() else getattr(owner, key)
-        setattr(owner, last, array if array.ndim else array.item())
-
-
-class Heads(Part):
+class Heads(Stateful):
     """Numbers the classes 0, 1, ... as their labels first arrive."""
+
+    learned = ("labels",)
 
     def __init__(self) -> None:
         self.labels = np.empty(0, np.int64)

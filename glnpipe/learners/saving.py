@@ -1,5 +1,6 @@
 """Learners from configs, and trained GLNs on disk: an .npz of plain arrays, with the config as JSON."""
 
+import copy
 import json
 import zipfile
 from pathlib import Path
@@ -7,8 +8,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from glnpipe.config.migrations import current_target
 from glnpipe.config.schema import Config
-from glnpipe.learners.base import Learner, restore
+from glnpipe.learners.base import Learner
 from glnpipe.support.errors import UserError
 from glnpipe.support.files import atomic
 
@@ -16,17 +18,9 @@ if TYPE_CHECKING:
     from glnpipe.learners.gln import GLN
 
 FILE = "model.npz"
-_TRUSTED = {
-    f"glnpipe.learners.gln.{name}"
-    for name in (
-        "GLN",
-        "gating.Halfspace",
-        "gating.Prototype",
-        "adaptive.Sampled",
-        "adaptive.Gaussian",
-        "adaptive.Growing",
-    )
-}
+FORMAT = 2
+_GATINGS = "Halfspace", "Prototype", "Sampled", "Gaussian", "Growing"
+_TRUSTED = {"glnpipe.learners.gln.GLN", *(f"glnpipe.learners.gln.gating.{name}" for name in _GATINGS)}
 
 
 class Saved(NamedTuple):
@@ -37,6 +31,7 @@ class Saved(NamedTuple):
 
 
 def make_learner(config: Config) -> Learner:
+    """The untrained learner that a config describes."""
     if config.device != "auto":
         from glnpipe.support.device import resolve_device
 
@@ -52,28 +47,85 @@ def can_save(learner: Learner) -> bool:
     return isinstance(learner, GLN)
 
 
-def save(path: Path, learner: Learner, config: Config, labels: list[Any], **extra: Any) -> None:
-    about = {"format": 1, "config": config.settings(), "labels": labels, "extra": extra}
+def save(path: Path, learner: Any, config: Config, labels: list[Any], **extra: Any) -> None:
+    """Write a GLN, with the `config` that made it, what its `labels` stand for, and `extra` values for JSON."""
+    _check_gatings(learner)
+    about = {"format": FORMAT, "config": config.settings(), "labels": labels, "extra": extra}
     text = json.dumps(about, default=lambda value: np.asarray(value).tolist())
     with atomic(path) as scratch, scratch.open("wb") as file:
         np.savez(file, allow_pickle=False, about=text, **learner.state())
 
 
-def load(path: Path) -> Saved:
-    """Nothing is unpickled, and no code but glnpipe's own GLN is imported on a file's word."""
+def _check_gatings(network: "GLN") -> None:
+    """Refuse a gating that declares no state and has changed anything but its arrays and numbers."""
+    if network.gatings[0].learned is not None:
+        return
+    from cloudpickle import dumps
+
+    untrained = copy.copy(network)
+    untrained.build(network.features)
+    for gating, built in zip(network.gatings, untrained.gatings, strict=True):
+        for name in vars(gating).keys() - (gating.state().keys() & built.state().keys()):
+            if name not in vars(built) or dumps(vars(gating)[name]) != dumps(vars(built)[name]):
+                raise UserError(
+                    f"{type(gating).__name__}.{name} cannot be saved. Keep what a gating learns in arrays and "
+                    "numbers, which `build` sets first."
+                )
+
+
+def load(path: Path, own_code: bool = False) -> Saved:
+    """Read a GLN. Nothing is unpickled.
+
+    Args:
+        path: What `save` wrote, in this version or an earlier one.
+        own_code: Import the gating, rule or learner that the file names, if it is not glnpipe's. That runs its code.
+    """
+    unreadable = f"{path} is not a model that glnpipe can load"
     try:
         with path.open("rb") as raw, np.lib.npyio.NpzFile(raw, allow_pickle=False) as file:
             state = dict(file)
         about = json.loads(str(state.pop("about")))
-        for section in filter(None, map(about["config"].get, ("learner", "gating"))):
-            if section["_target_"] not in _TRUSTED:
-                raise ValueError(f"it needs {section['_target_']}")
+        if about["format"] > FORMAT:
+            raise UserError(f"{path} was saved by a later glnpipe. Upgrade glnpipe to load it.")
+        if not own_code and (needed := _own_code(about["config"])):
+            raise UserError(
+                f"{path} needs {' and '.join(needed)}, which loading would import and run. If you trust it, "
+                "load it in Python with own_code=True."
+            )
         config = Config.parse(about["config"])
         network: Any = make_learner(config)
         network.build(int(state["features"]))
-        if set(state) != set(network.state()):
+        if about["format"] == 1:
+            state = _from_format_1(state, network.state())
+        if state.keys() != network.state().keys():
             raise ValueError("its arrays are not those of its config")
-    except (ValueError, KeyError, zipfile.BadZipFile) as error:
-        raise UserError(f"{path} is not a model that glnpipe can load ({error}). Save the model again.") from error
-    restore(network, state)
+    except UserError:
+        raise
+    except (ValueError, KeyError, TypeError, zipfile.BadZipFile) as error:
+        raise UserError(f"{unreadable} ({error}). Save the model again.") from error
+    network.restore(state)
     return Saved(network, config, about["labels"], about["extra"])
+
+
+def _own_code(settings: dict[str, Any]) -> list[str]:
+    """The code beyond glnpipe's GLN that building the learner would import."""
+    targets = [current_target(settings[group]["_target_"]) for group in ("learner", "gating") if settings.get(group)]
+    return [str(name) for name in [*targets, settings["learner"].get("rule")] if name and name not in _TRUSTED]
+
+
+def _from_format_1(old: dict[str, np.ndarray], untrained: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """Format 1 kept a cell's memory after its weights, and wrote a region that restarts as its complement."""
+    state = {name: old.get(name, array) for name, array in untrained.items()}
+    for layer in [name.removesuffix(".slots") for name in old if name.endswith(".slots")]:
+        weights, slots, regions = (old[f"{layer}.{name}"] for name in ("weights", "slots", "past_regions"))
+        memory = np.zeros((*slots.shape, len(weights)), np.float32)
+        memory[slots >= 0] = weights[:, slots[slots >= 0], -1].T
+        weights[..., -1] = 0
+        width = untrained[f"{layer}.weights"].shape[2]
+        state[f"{layer}.weights"], state[f"{layer}.memory"] = weights[..., :width], memory
+        state[f"{layer}.past.inputs"] = old[f"{layer}.past_inputs"][..., :width].copy()
+        for name in ("heads", "known", "rates"):
+            state[f"{layer}.past.{name}"] = old[f"{layer}.past_{name}"]
+        state[f"{layer}.past_route.regions"] = np.maximum(regions, ~regions)
+        state[f"{layer}.past_route.restarts"] = regions < 0
+    return state

@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from glnpipe.learners.base import Part, grown, occurrence
+from glnpipe.learners.base import grown, occurrence
 from glnpipe.learners.kernels import aligned, kernel
+from glnpipe.learners.state import Stateful
 from glnpipe.support.threads import in_parallel
 
 
@@ -48,8 +49,10 @@ def _scale(
             out[d] = (row[d] - mean[d]) * inverse[d]
 
 
-class Scaler(Part):
+class Scaler(Stateful):
     """`z = (x - mean) / units`, where a feature's unit is its deviation plus 1, or its range so far."""
+
+    learned = "seen", "moments", "units"
 
     def __init__(self, features: int, by_range: bool) -> None:
         self._by_range, self.seen = by_range, 0
@@ -88,7 +91,11 @@ def _welford(x: np.ndarray, heads: np.ndarray, counts: np.ndarray, means: np.nda
     return residuals
 
 
-class ClassMeans(Part):
+class ClassMeans(Stateful):
+    """The running mean of each class."""
+
+    learned: tuple[str, ...] = "counts", "means"
+
     def __init__(self, features: int) -> None:
         self.counts = np.zeros(0, np.int64)
         self.means = np.zeros((0, features))
@@ -106,10 +113,12 @@ class ClassMeans(Part):
 class Discriminant(ClassMeans):
     """Streaming linear discriminant analysis, with equal priors.
 
-    Solving is dear, so it happens on a schedule that depends on sample counts alone. The covariance is
+    Solving is slow, so it happens on a schedule that depends on sample counts alone. The covariance is
     factorised as the stream doubles, and then once in `period` samples. The weights also follow the
     means in between, and closely while a class is new.
     """
+
+    learned = *ClassMeans.learned, "scatter", "factor", "units", "centre", "weights", "biases"
 
     def __init__(self, features: int, shrinkage: float) -> None:
         super().__init__(features)
@@ -174,6 +183,23 @@ class Discriminant(ClassMeans):
         from scipy.linalg.blas import sgemm  # not NumPy's BLAS, which would wait for this one's idle threads
 
         return sgemm(1.0, self.weights.T, (x - self.centre).T, trans_a=True).T + self.biases
+
+    def margins(self, x: np.ndarray) -> np.ndarray:
+        """Each class's score, less that of its strongest rival."""
+        scores = self.scores(x)
+        return scores - np.take_along_axis(scores, _rivals(scores), 1)
+
+    def margin_slopes(self, sample: np.ndarray) -> np.ndarray:
+        """The gradients of `margins` at one sample: [classes, features]."""
+        return self.weights - self.weights[_rivals(self.scores(sample[None]))[0]]
+
+
+def _rivals(scores: np.ndarray) -> np.ndarray:
+    """For each sample and class, the best other class. A class that is alone is its own rival."""
+    if scores.shape[1] == 1:
+        return np.zeros(scores.shape, np.int64)
+    second, best = np.argpartition(scores, -2, axis=1)[:, -2:].T
+    return np.where(np.arange(scores.shape[1]) == best[:, None], second[:, None], best[:, None])
 
 
 def _power_of_two(n: np.ndarray) -> np.ndarray:

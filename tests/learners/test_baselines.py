@@ -14,20 +14,11 @@ LEARNERS = compose.loader.get_group_options("learner")
 
 @pytest.mark.parametrize("name", LEARNERS)
 def test_contract(name):
+    glnpipe.check_learner(learner(f"learner={name}"))
     x, y = blobs(500, spread=0.5)
-    y, untouched = y * 7 + 3, x.copy()
-    whole, pieces = learner(f"learner={name}"), learner(f"learner={name}")
-    prequential = whole.learn(x, y)
-    parts = [pieces.learn(x[i : i + 77], y[i : i + 77]) for i in range(0, 500, 77)]
-    for each in (whole, pieces):
-        each.end_phase()
-    if name != "cumulative":
-        assert prequential[0] == -1
-        assert list(prequential) == list(np.concatenate(parts))
-    before = {key: array.copy() for key, array in whole.state().items()}
-    assert list(whole.predict(x)) == list(pieces.predict(x))
-    np.testing.assert_equal(whole.state(), before)
-    assert (x == untouched).all()
+    whole = learner(f"learner={name}")
+    whole.learn(x, y)
+    whole.end_phase()
     assert np.mean(whole.predict(x) == y) > (0.18 if name == "random" else 0.6)
 
 

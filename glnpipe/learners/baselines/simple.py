@@ -1,7 +1,7 @@
 """Baselines without gradients."""
 
 import copy
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 from pydantic import Field, validate_call
@@ -74,6 +74,9 @@ class StreamingLDA(Learner):
     def __init__(self, *, shrinkage: Annotated[float, Field(ge=1e-4, le=1)]) -> None:
         self.heads, self._shrinkage = Heads(), shrinkage
         self._solved: Discriminant | None = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_solved": None}
 
     def memory(self, features: int, classes: int, samples: int) -> int:
         return Discriminant.memory(features)

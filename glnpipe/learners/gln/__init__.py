@@ -1,4 +1,4 @@
-"""Gated Linear Networks: `network` joins `inputs`, `gating` and `layer`; `cells` is the inner loop."""
+"""Gated Linear Networks. Start with `cell`, which is the model; `network` joins cells, gatings and inputs."""
 
 from glnpipe.learners.gln.network import GLN
 

@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from glnpipe.learners.base import Part, segments
+from glnpipe.learners.base import segments
 from glnpipe.learners.gln.rehearsal import Rehearsal
+from glnpipe.learners.state import Stateful
 from glnpipe.learners.statistics import Discriminant, Scaler
 
 _SHRINKAGE = 0.1
@@ -17,10 +18,14 @@ class Prepared(NamedTuple):
     heads: np.ndarray
     known: np.ndarray
     weights: np.ndarray  # of each update
-    real: np.ndarray  # false for a draw
+    real: np.ndarray  # false for a synthetic sample
 
 
-class Inputs(Part):
+class Inputs(Stateful):
+    """Adds synthetic samples to the stream, scales it, and makes the base prediction."""
+
+    learned = "scaler", "rehearsal", "discriminant"
+
     def __init__(self, features: int, normalise: bool, base: float, balance: bool, centroids: int, warmup: int) -> None:
         self._base, self._balance, self._warmup = base, balance, warmup
         self.scaler = Scaler(features, by_range=normalise)
@@ -32,7 +37,11 @@ class Inputs(Part):
         real, weights = np.ones(len(x), bool), np.ones(len(x))
         if self.rehearsal:
             x, heads, source, rarity = self.rehearsal.extend(x, heads, known)
-            real, known, weights = np.diff(source, prepend=-1) > 0, known[source], rarity**self._balance
+            real, known, weights = (
+                np.diff(source, prepend=-1) > 0,
+                known[source],
+                rarity if self._balance else np.ones(len(x)),
+            )
         seen = self.scaler.seen + np.cumsum(real)
         weights = weights * (seen / (seen + self._warmup))
         if not self.discriminant:
@@ -52,22 +61,7 @@ class Inputs(Part):
         return Prepared(self.scaler(x), self._margins(x, classes), nothing, nothing, nothing, nothing)
 
     def _margins(self, x: np.ndarray, classes: int) -> np.ndarray:
-        """The base prediction: each class's discriminant score against that of its strongest rival."""
         margins = np.zeros((len(x), classes), np.float32)
-        if self.discriminant and len(self.discriminant.biases) > 1:
-            scores = self.discriminant.scores(x)
-            margins[:, : scores.shape[1]] = self._base * (scores - np.take_along_axis(scores, _rivals(scores), 1))
+        if self.discriminant and len(self.discriminant.biases):
+            margins[:, : len(self.discriminant.biases)] = self._base * self.discriminant.margins(x)
         return margins
-
-    def base_weights(self, x: np.ndarray) -> np.ndarray | float:
-        """The slope of the base prediction at one sample: [classes, features]."""
-        if not self.discriminant or len(self.discriminant.biases) < 2:
-            return 0.0
-        weights = self.discriminant.weights
-        return self._base * (weights - weights[_rivals(self.discriminant.scores(x[None]))[0]])
-
-
-def _rivals(scores: np.ndarray) -> np.ndarray:
-    """For each sample and class, the best other class."""
-    second, best = np.argpartition(scores, -2, axis=1)[:, -2:].T
-    return np.where(np.arange(scores.shape[1]) == best[:, None], second[:, None], best[:, None])

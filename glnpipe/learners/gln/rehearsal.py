@@ -4,15 +4,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from glnpipe.learners.base import Part, grown
+from glnpipe.learners.base import grown
 from glnpipe.learners.kernels import kernel
+from glnpipe.learners.state import Stateful
 
 _WINDOW = 50  # samples for each class, over which recent frequencies are averaged
 _GOLDEN = (5**0.5 - 1) / 2  # its multiples, modulo 1, spread evenly
 
 
 class Extended(NamedTuple):
-    """A batch with the draws put in."""
+    """A batch with the synthetic samples put in."""
 
     x: np.ndarray
     heads: np.ndarray
@@ -48,16 +49,8 @@ def _count(recent: np.ndarray, head: int) -> float:
 
 
 @kernel
-def _extend(
-    x: np.ndarray,
-    heads: np.ndarray,
-    known: np.ndarray,
-    recent: np.ndarray,
-    centroids: np.ndarray,
-    sizes: np.ndarray,
-    drawn: np.ndarray,
-    out: Extended,
-) -> int:
+def _extend(x: np.ndarray, heads: np.ndarray, known: np.ndarray, state: tuple, out: Extended) -> int:
+    recent, centroids, sizes, drawn = state
     n = 0
     for t, head in enumerate(heads):
         for d in range(x.shape[1]):
@@ -77,12 +70,14 @@ def _extend(
     return n
 
 
-class Rehearsal(Part):
-    """Follows a sample with a draw of the rarest class, if that has lately been under half as frequent.
+class Rehearsal(Stateful):
+    """Follows a sample with a synthetic one of the rarest class, if that has lately been under half as frequent.
 
-    A class is summed up by a few running `centroids`. A draw is one of them, plus the real sample's
-    deviation from its own centroid: noise with the data's covariance, at no cost.
+    A class is summed up by a few running `centroids`. A synthetic sample is one of them, plus the real
+    sample's deviation from its own centroid: noise with the data's covariance, at no cost.
     """
+
+    learned = "recent", "centroids", "sizes", "drawn"
 
     def __init__(self, features: int, centroids: int) -> None:
         self.recent = np.zeros(0)
@@ -91,11 +86,9 @@ class Rehearsal(Part):
         self.drawn = np.zeros(0, np.int64)
 
     def extend(self, x: np.ndarray, heads: np.ndarray, known: np.ndarray) -> Extended:
-        state = [grown(array, known[-1]) for array in (self.recent, self.centroids, self.sizes, self.drawn)]
+        state = tuple(grown(array, known[-1]) for array in (self.recent, self.centroids, self.sizes, self.drawn))
         self.recent, self.centroids, self.sizes, self.drawn = state
-        most = 2 * len(x)
-        out = Extended(
-            np.empty((most, x.shape[1]), np.float32), np.empty(most, np.int64), np.empty(most, np.int64), np.empty(most)
-        )
-        used = _extend(x, heads, known, *state, out)
+        n = 2 * len(x)  # at most
+        out = Extended(np.empty((n, x.shape[1]), np.float32), np.empty(n, np.int64), np.empty(n, np.int64), np.empty(n))
+        used = _extend(x, heads, known, state, out)
         return Extended(*(array[:used] for array in out))

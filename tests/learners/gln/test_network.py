@@ -1,11 +1,16 @@
+import functools
+
 import numpy as np
 import pytest
 import reference
-from helpers import blobs, learner
+from helpers import blobs, compose, learner
 from threadpoolctl import threadpool_limits
 
-from glnpipe.learners.gln import blocks, cells, gating, layer, nearest, recall
-from glnpipe.learners.gln.fast import coarse
+from glnpipe.learners.base import Heads
+from glnpipe.learners.calibration import Calibration
+from glnpipe.learners.gln import GLN, gating, layer
+from glnpipe.learners.gln.fast import coarse, points, simd
+from glnpipe.learners.gln.gating import fixed
 from glnpipe.support import threads
 
 GATINGS = {
@@ -52,13 +57,78 @@ def test_fast_path_follows_the_equations(kind, layers):
     ours = gln(kind, "gln_thesis", str(layers), "learner.lr=0.1")
     predicted = ours.learn(x, y)
     gates = [[plain_gate(kind, g, n, j) for j in range(n)] for g, n in zip(ours.gatings, layers, strict=True)]
-    plain, expected = reference.Reference(gates, lr=0.1), []
+    plain, expected = reference.Thesis(gates, lr=0.1), []
     for sample, label in zip(x, y, strict=True):
         known = len(plain.classes)
         logits = plain.logits(sample, label)[:known]
         expected.append(plain.classes[logits.argmax()] if known else -1)
     assert np.mean(predicted == expected) > 0.99
     np.testing.assert_allclose(ours.logits(test), [plain.logits(sample) for sample in test], atol=1e-3)
+
+
+def real_logits(network, x, y):
+    """Learn the samples, and return the logits of each from before it was learned."""
+    rows, update = [], Calibration.update
+    with pytest.MonkeyPatch.context() as patch:
+
+        def record(self, logits, heads, known):
+            rows.extend(row[:count] for row, count in zip(logits, known, strict=True))
+            update(self, logits, heads, known)
+
+        patch.setattr(Calibration, "update", record)
+        network.learn(x, y)
+    return rows
+
+
+# Shorter than the defaults where the stream is too short to feel those.
+SHORT = ["learner.warmup=500", "learner.centroids=4", "learner.upper_lr=0.01", "learner.lr=10"]
+
+
+@functools.cache
+def default_reference(*overrides):
+    """A stream whose classes come one after another, test samples, and the reference's logits for both."""
+    (x, y), (test, _) = blobs(300, spread=2), blobs(30, seed=1, spread=2)
+    x, y = x[np.argsort(y // 2, kind="stable")], y[np.argsort(y // 2, kind="stable")]
+    y = Heads().add(y)[0]
+    ours = gln("sampled", "gln", "[3,1]", *overrides)
+    ours.build(12)
+    gates = [[plain_gate("sampled", g, n, j) for j in range(n)] for g, n in zip(ours.gatings, [3, 1], strict=True)]
+    plain = reference.Default(gates, 12, **compose(overrides).learner.options)
+    online = [
+        plain.learn(sample, label)[: y[:t].max(initial=-1) + 1]
+        for t, (sample, label) in enumerate(zip(x, y, strict=True))
+    ]
+    return x, y, test, np.concatenate([*online, *map(plain.logits, test)])
+
+
+def distance_from_reference(settings, changes=()):
+    x, y, test, expected = default_reference(*settings)
+    ours = gln("sampled", "gln", "[3,1]", *settings, *changes)
+    logits = np.concatenate([*real_logits(ours, x, y), *ours.logits(test)])
+    return np.max(np.abs(logits - expected) / (1 + np.abs(expected)))
+
+
+@pytest.mark.parametrize("settings", [[], SHORT, [*SHORT, "learner.decay=100"]], ids=["default", "short", "capped"])
+def test_the_default_learner_follows_its_equations(settings):
+    assert distance_from_reference(settings) < 1e-3
+
+
+BROKEN = {
+    "lr": 11,
+    "upper_lr": 0,
+    "normalise": False,
+    "saturate": True,
+    "warmup": 0,
+    "decay": 0,
+    "base": 0,
+    "balance": False,
+    "centroids": 0,
+}
+
+
+@pytest.mark.parametrize("setting", sorted(compose([]).learner.options.keys() - {"rule"}))
+def test_the_reference_notices_any_one_broken_setting(setting):
+    assert distance_from_reference(SHORT, [f"learner.{setting}={BROKEN[setting]}"]) > 1e-2
 
 
 def test_weights_are_clipped():
@@ -75,7 +145,7 @@ def test_state_depends_on_neither_batches_nor_threads(kind, name, monkeypatch):
     whole, pieces = gln(kind, name, "[4,2,1]"), gln(kind, name, "[4,2,1]")
     with threadpool_limits(1):
         expected = whole.learn(x, y)
-    gating.shared_regions.clear()
+    points.shared_answers.clear()
     monkeypatch.setattr(threads, "_WORTH_A_THREAD", 0)
     cuts, predicted = [1, 2, 3, 10, 11, 75, 76, 230], []
     with threadpool_limits(3):
@@ -87,13 +157,12 @@ def test_state_depends_on_neither_batches_nor_threads(kind, name, monkeypatch):
 
 
 @pytest.mark.parametrize("kind", GATINGS)
-def test_nothing_depends_on_what_follows(kind):
-    """What is done with a sample is visible in every later prediction, and those do not change with the future."""
+def test_no_later_sample_changes_an_earlier_logit(kind):
     (x, y), (other_x, other_y) = blobs(400), blobs(200, classes=9, seed=5)
-    alone = gln(kind, "gln").learn(x[:200], y[:200])
+    alone = np.concatenate(real_logits(gln(kind, "gln"), x[:200], y[:200]))
     for future_x, future_y in ((x[200:], y[200:]), (100 * other_x, other_y)):
-        together = gln(kind, "gln").learn(np.r_[x[:200], future_x], np.r_[y[:200], future_y])
-        assert list(together[:200]) == list(alone)
+        together = real_logits(gln(kind, "gln"), np.r_[x[:200], future_x], np.r_[y[:200], future_y])
+        np.testing.assert_allclose(np.concatenate(together[:200]), alone, rtol=1e-4, atol=1e-4)
 
 
 def test_a_label_does_not_reach_its_own_prediction():
@@ -117,17 +186,17 @@ def test_state_does_not_grow_with_the_stream():
 def test_saving_memory_changes_no_bit(kind, monkeypatch):
     x, y = blobs(400)
     dense = gln(kind)
-    expected = dense.learn(x, y)
-    gating.shared_regions.clear()
+    expected, logits = dense.learn(x, y), dense.logits(x)
+    points.shared_answers.clear()
     monkeypatch.setattr(layer, "_DENSE_LIMIT", 0)
     monkeypatch.setattr(layer, "_RARE", 60)
-    monkeypatch.setattr(gating, "_KEEP_LIMIT", 0)
-    monkeypatch.setattr(blocks, "most", lambda *_: 3)
+    monkeypatch.setattr(fixed, "_KEEP_LIMIT", 0)
+    monkeypatch.setattr(points, "max_sets", lambda *_: 3)
     lean = gln(kind)
     predicted = np.concatenate([lean.learn(x[i : i + 50], y[i : i + 50]) for i in range(0, 400, 50)])
     assert 0 < lean.layers[0].weights.shape[1] < dense.layers[0].weights.shape[1]
     assert (predicted == expected).all()
-    assert (lean.logits(x) == dense.logits(x)).all()
+    assert (lean.logits(x) == logits).all()
 
 
 def test_shared_gates_are_those_that_a_run_would_compute():
@@ -143,37 +212,37 @@ def test_shared_gates_are_those_that_a_run_would_compute():
     for alone in (False, True):
         for overrides in variants:
             if alone:
-                gating.shared_regions.clear()
+                points.shared_answers.clear()
             ours = gln("prototype", "gln_thesis", "[4,1]", *overrides)
             ours.learn(x, y)
             logits.append(ours.logits(x))
     np.testing.assert_array_equal(logits[:5], logits[5:])
 
 
-def test_near_ties_do_not_depend_on_rounding():
-    prototypes, z = np.array([[[1, 0], [1, 1e-7]]], np.float32), np.array([[1, 1]], np.float32)
-    rounded_the_wrong_way, out = np.array([[1.0000002, 1]], np.float32), np.empty((1, 1), np.int16)
-    nearest.assign(rounded_the_wrong_way, nearest.rounding(nearest.lengths(z), 1), z, prototypes, np.zeros((1, 2)), out)
-    assert out[0, 0] == 1
+class Shifted(gating.Halfspace):
+    def __init__(self, shift):
+        super().__init__(hyperplanes=2)
+        self.shift = shift
+
+    def draw(self, index):
+        vectors, offsets = super().draw(index)
+        return vectors, offsets + np.array([0, self.shift])
 
 
-@pytest.mark.parametrize("regions", [1, 2, 8, 9, 16, 17, 50])
-def test_the_nearest_is_found_in_every_lane(regions):
-    """Products that are off by most of the slack, with empty places and exact ties."""
-    rng = np.random.default_rng(regions)
-    prototypes, z = (rng.integers(-3, 4, shape).astype(np.float32) for shape in ((6, regions, 4), (200, 4)))
-    offsets = np.where(rng.random((6, regions)) < 0.2, -np.inf, np.square(prototypes).sum(2) / -2).astype(float)
-    offsets[0], out = -np.inf, np.empty((200, 6), np.int16)
-    exact = z @ prototypes.reshape(-1, 4).T
-    products = exact + rng.uniform(-0.7, 0.7, exact.shape).astype(np.float32)
-    nearest.assign(products, np.full(200, 1.5), z, prototypes, offsets, out)
-    np.testing.assert_array_equal(out, (exact.reshape(200, 6, regions) + offsets).argmax(2))
+def test_gates_are_not_shared_across_a_subclasss_own_option():
+    x, y = blobs()
+    visits = []
+    for shift in (0, 100):
+        ours = GLN(layers=[1], gating=Shifted(shift), **compose(["learner=gln_thesis"]).learner.options)
+        ours.learn(x, y)
+        visits.append(ours.layers[0].visits[0].tolist())
+    assert visits[0] != visits[1] == [0, 0, 0, 300]
 
 
 def test_random_partitions_have_the_published_distributions():
     halfspace, prototype = gating.Halfspace(hyperplanes=1), gating.Prototype(prototypes=50)
     for each in (halfspace, prototype):
-        each.build(400, 500, (0, 0), "cpu")
+        each.build(400, 500, np.random.default_rng(0))
     planes = [halfspace.draw(index) for index in range(500)]
     assert np.linalg.norm(planes[0][0][1]) == pytest.approx(1)
     assert np.std([offsets[1] for _, offsets in planes]) == pytest.approx(0.05, rel=0.1)
@@ -205,7 +274,7 @@ def test_a_feature_that_outgrows_its_range_costs_its_class_nothing():
     assert np.mean(ours.predict(x[y == y[900]]) == y[900]) > 0.95
 
 
-def test_draws_keep_a_class_that_has_left_the_stream():
+def test_synthetic_samples_keep_a_class_that_has_left_the_stream():
     x, y = blobs(4000, spread=1.5)
     order, accuracy = y.argsort(kind="stable"), {}
     for centroids in (0, 8):
@@ -228,89 +297,14 @@ def test_saliency_is_the_networks_linear_form(name):
     assert np.median(np.abs(slopes - weights[..., 3])) < 0.02 * np.abs(weights).mean()
 
 
-def awkward(features):
-    z = np.random.default_rng(0).normal(size=(403, features)).astype(np.float32)
-    z[:100] **= 5  # heavy tails
-    z[100:150] *= np.arange(features) % 4 == 0  # all in one 16-bit sum
-    z[150:200], z[200], z[201:230], z[230:250] = np.sign(z[150:200]), 0, z[201:230] * 1e-4, z[230:250] * 1e-25
-    z[250:300] = np.where(z[250:300] > 2.5, 1, 0.0115)  # many values that would all round the same way
-    z[300:320] = np.abs(z[300:320]) / 100 + 1  # the largest sums
-    return z
-
-
-@pytest.mark.skipif(not coarse.pays(99, 999, 999), reason="the processor has no AVX2")
-@pytest.mark.parametrize("from_stream", [False, True])
-@pytest.mark.parametrize("features", [256, 777, 6000])
-def test_coarse_products_stay_within_their_slack(features, from_stream):
-    z, rng = awkward(features), np.random.default_rng(1)
-    prototypes = rng.permutation(z)[:350] if from_stream else rng.normal(0, 0.05, (350, features)).astype(np.float32)
-    length = nearest.lengths(prototypes)
-    for block_of in np.array_split(np.argsort(length), 2):  # short prototypes, so that the slack is tight, and long
-        rows, longest = prototypes[block_of], length[block_of].max()
-        block = blocks.Block(
-            rows.reshape(7, 25, -1), length[block_of].reshape(7, 25) ** 2 / -2, longest, "cpu", from_stream
-        )
-        exact, (products, slack) = z.astype(float) @ rows.T, block.compare(z)
-        errors = products[:403, :175] - exact
-        assert (np.ptp(errors, axis=1) <= slack).all()
-        assert 1e-4 < np.median(np.abs(errors).max(1) / (longest * nearest.lengths(z) + 1e-30)) < 0.02
-        scores = exact.reshape(403, 7, 25) + block.offsets
-        lost = scores.max(2) - np.take_along_axis(scores, block.locate(z).T[..., None], 2)[..., 0]
-        assert (lost.max(1) <= 1e-6 * longest * nearest.lengths(z) + 1e-12).all()
-
-
 @pytest.mark.parametrize("kind", GATINGS)
 def test_regions_are_the_same_in_every_arithmetic(kind, monkeypatch):
-    """PyTorch's own CPU device stands in for a GPU."""
-    x = np.abs(awkward(300))
+    x = np.abs(np.random.default_rng(0).normal(size=(400, 300)).astype(np.float32) ** 3)
     y, logits = np.arange(len(x)) * 3 // len(x), []
-    for device, coarsely in (("cpu", False), ("cpu", coarse.pays(99, 999, 999)), ("cpu:0", False)):
-        monkeypatch.setattr(blocks, "resolve_device", lambda _, device=device: device)
-        monkeypatch.setattr(coarse, "pays", lambda *_, coarsely=coarsely: coarsely)
-        gating.shared_regions.clear()
+    for quantise in (False, simd.AVX2):
+        monkeypatch.setattr(coarse, "worth_quantising", lambda *_, quantise=quantise: quantise)
+        points.shared_answers.clear()
         ours = gln(kind)
         ours.learn(x, y)
         logits.append(ours.logits(x))
-    np.testing.assert_array_equal(logits[1:], logits[:1] * 2)
-
-
-@pytest.mark.parametrize("kind", ["gating.prototypes=50", "gating=halfspace gating.hyperplanes=10"])
-def test_recalled_products_give_the_regions_of_new_ones(kind, monkeypatch):
-    rng, compare, compared = np.random.default_rng(0), blocks.Block.compare, []
-    x, y = rng.gamma(0.5, 0.2, (1500, 520)).astype(np.float32), np.arange(1500) % 3
-    x[700:1200] *= rng.uniform(0.7, 1.6, 520).astype(np.float32)  # moves the scaler a little
-    x[1200:] *= rng.uniform(0, 30, 520).astype(np.float32)  # and a lot
-    monkeypatch.setattr(blocks.Block, "compare", lambda block, z: compared.append(len(z)) or compare(block, z))
-    ours, test, rows = learner("learner=gln_thesis", "model.layers=[50,1]", *kind.split()), x[:512], []
-    for phase in (slice(700), slice(700, 1200), slice(1200, None)):
-        ours.learn(x[phase], y[phase])
-        compared.clear()
-        logits = ours.logits(test)
-        rows.append(sum(compared) - len(test))  # less the output neuron's
-        gating.shared_regions.clear()
-        with monkeypatch.context() as patch:
-            patch.setattr(recall.Recall, "compare", lambda _, z, afresh, *rest: afresh(z))
-            np.testing.assert_array_equal(logits, ours.logits(test))
-    assert rows == [512, 2, 512]
-
-
-@pytest.mark.parametrize("classes", [1, 2, 5, 6, 14])
-@pytest.mark.parametrize("shared", [True, False])
-def test_cells_clip_at_every_step_whatever_the_grouping(classes, shared):
-    """The rate drives weights to the limit and back; a twin that gets one sample at a time always clips."""
-    rng = np.random.default_rng(0)
-    inputs = layer.as_inputs(rng.normal(0, 3, (1 if shared else classes, 300, 21)).astype(np.float32))
-    base, heads = rng.normal(size=(300, classes)).astype(np.float32), rng.integers(classes + 1, size=300)
-    known, rates, regions = np.full(300, classes), np.full(300, 8, np.float32), np.zeros((1, 300), np.int16)
-
-    def batch(rows):
-        return cells.Batch(inputs[:, rows].copy(), base[rows], heads[rows], known[rows], rates[rows], regions[:, rows])
-
-    whole, single = (layer.Layer(21, 1, 1, False, 4.6, 0, False) for _ in range(2))
-    logits, peak = whole.forward(batch(slice(None)), learn=True), 0
-    for t in range(300):
-        np.testing.assert_array_equal(single.forward(batch(slice(t, t + 1)), learn=True)[:, 0], logits[:, t])
-        peak = max(peak, np.abs(single.weights).max())
-    assert peak == cells.WEIGHT_LIMIT
-    expected = (inputs * single.weights.astype(float)).sum(2) + base.T
-    np.testing.assert_allclose(whole.forward(batch(slice(None)), learn=False)[..., 0], expected, atol=2e-3)
+    np.testing.assert_array_equal(*logits)

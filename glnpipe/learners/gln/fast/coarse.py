@@ -1,10 +1,10 @@
-"""Products of samples and prototypes in 8-bit integers, on processors with AVX2.
+"""Products of samples and points in 8-bit integers, on processors with AVX2.
 
 They are about three times as quick as float32 and good to a few percent, which is enough to shortlist
-regions: `nearest` settles whatever lies within the stated slack, so no region changes.
+points: `nearest` settles whatever lies within the stated slack, so no answer changes.
 
 One instruction multiplies four unsigned bytes of a sample by four signed bytes of each of `LANES`
-prototypes. AVX-512 adds such a quad to one 32-bit sum. AVX2 adds its two pairs to two 16-bit sums, and
+points. AVX-512 adds such a quad to one 32-bit sum. AVX2 adds its two pairs to two 16-bit sums, and
 so needs coarser steps. Sums become floats after each segment of features.
 """
 
@@ -14,11 +14,11 @@ from typing import NamedTuple
 import numpy as np
 
 from glnpipe.learners.gln.fast.simd import AVX2, AVX512, FLOATS, INDEX, LANES, Array, Code, Value, generated, integers
-from glnpipe.learners.gln.nearest import DEVIATIONS
 from glnpipe.learners.kernels import aligned, inner, kernel
 
+_DEVIATIONS = 5.5  # of a random error, that a slack allows for; a wrong answer has odds of about 1e-10
 _SEGMENT = 128  # features
-_ROWS, _PANEL = (8 if AVX512 else 5), 2 * LANES  # samples and prototypes to a tile
+_ROWS, _PANEL = (8 if AVX512 else 5), 2 * LANES  # samples and points to a tile
 _SUM = np.int32 if AVX512 else np.int16
 
 
@@ -30,8 +30,8 @@ class Codes(NamedTuple):
     grain: np.ndarray  # for each row: the step that its error goes with
 
 
-def pays(samples: int, features: int, prototypes: int) -> bool:
-    return samples >= 64 and prototypes >= 128 and features >= 256 and AVX2
+def worth_quantising(samples: int, features: int, points: int) -> bool:
+    return samples >= 64 and points >= 128 and features >= 256 and AVX2
 
 
 @inner
@@ -83,9 +83,9 @@ def encode_samples(z: np.ndarray, dithered: bool) -> Codes:
     return _encode(z, _ROWS, 128, dithered)
 
 
-def encode_prototypes(prototypes: np.ndarray, dithered: bool) -> Codes:
-    """The prototypes of a tile go last. Each segment begins with sums that undo the 128 added to samples."""
-    plain, steps, grain = _encode(prototypes, _PANEL, 0, dithered)
+def encode_points(points: np.ndarray, dithered: bool) -> Codes:
+    """The points of a tile go last. Each segment begins with sums that undo the 128 added to samples."""
+    plain, steps, grain = _encode(points, _PANEL, 0, dithered)
     quads = aligned(len(plain), plain.shape[2], 1 + plain.shape[3], _PANEL, dtype=np.int32)
     quads[:, :, 1:] = plain.transpose(0, 2, 3, 1)
     sums = quads[:, :, 1:].view(np.int8).sum(2, dtype=_SUM)
@@ -93,10 +93,10 @@ def encode_prototypes(prototypes: np.ndarray, dithered: bool) -> Codes:
     return Codes(quads, steps.transpose(0, 2, 1).copy(), grain)
 
 
-def _add_products(code: Code, sums: Value, sample: Value, prototypes: Value) -> Value:
+def _add_products(code: Code, sums: Value, sample: Value, points: Value) -> Value:
     if AVX512:
-        return code.apply("x86.avx512.vpdpbusd.512", sums, sample, prototypes, result=sums.type)
-    octets = (code.bitcast(quads, integers(8)) for quads in (sample, prototypes))
+        return code.apply("x86.avx512.vpdpbusd.512", sums, sample, points, result=sums.type)
+    octets = (code.bitcast(quads, integers(8)) for quads in (sample, points))
     return code.add(sums, code.apply("x86.avx2.pmadd.ub.sw", *octets, result=sums.type))
 
 
@@ -114,8 +114,8 @@ def _tile(code: Code, samples: Array, panel: Array, steps: Array, panel_steps: A
         for quad in code.loop(_SEGMENT // 4):
             for (t, p), part in zip(places, sums, strict=True):
                 sample = code.spread(samples[t, segment, quad])
-                prototypes = panel.read(segment, code.add(quad, INDEX(1)), p, kind=integers(32))
-                code.store(_add_products(code, code.load(part), sample, prototypes), part)
+                points = panel.read(segment, code.add(quad, INDEX(1)), p, kind=integers(32))
+                code.store(_add_products(code, code.load(part), sample, points), part)
         for (t, p), total, part in zip(places, totals, sums, strict=True):
             unit = code.fmul(code.spread(steps[t, segment]), panel_steps.read(segment, p))
             code.store(code.add_product(code.load(total), _widen(code, code.load(part)), unit), total)
@@ -124,29 +124,27 @@ def _tile(code: Code, samples: Array, panel: Array, steps: Array, panel_steps: A
 
 
 @inner
-def _multiply(samples: Codes, prototypes: Codes, out: np.ndarray) -> None:
-    panels = prototypes.quads
+def _multiply(samples: Codes, points: Codes, out: np.ndarray) -> None:
+    panels = points.quads
     block = max(2**16 // panels[0].size, 1)  # panels that stay in the second-level cache
     for first in range(0, len(panels), block):
         for i in range(len(samples.quads)):
             for j in range(first, min(first + block, len(panels))):
-                _tile(
-                    (samples.quads[i], panels[j], samples.steps[i], prototypes.steps[j], out[i * _ROWS :, j * _PANEL :])
-                )
+                _tile((samples.quads[i], panels[j], samples.steps[i], points.steps[j], out[i * _ROWS :, j * _PANEL :]))
 
 
-def products(samples: Codes, prototypes: Codes) -> np.ndarray:
-    """[samples, prototypes], approximately, and padded."""
-    out = np.empty((len(samples.quads) * _ROWS, len(prototypes.quads) * _PANEL), np.float32)
-    _multiply(samples, prototypes, out)
+def products(samples: Codes, points: Codes) -> np.ndarray:
+    """[samples, points], approximately, and padded."""
+    out = np.empty((len(samples.quads) * _ROWS, len(points.quads) * _PANEL), np.float32)
+    _multiply(samples, points, out)
     return out
 
 
-def slack(samples: Codes, length: np.ndarray, prototypes: Codes, longest: float, dithered: bool) -> np.ndarray:
+def slack(samples: Codes, length: np.ndarray, points: Codes, longest: float, dithered: bool) -> np.ndarray:
     """How far off the difference of two products may be.
 
-    With random prototypes, roundings are independent and uniform, with variance 1/12. Prototypes from the
-    stream may round as the samples do, so both are dithered; the variance is then at most 1/4.
+    With random points, roundings are independent and uniform, with variance 1/12. Points that were
+    samples may round as the samples do, so both are dithered; the variance is then at most 1/4.
     """
-    deviation = np.hypot(samples.grain * longest, prototypes.grain.max() * length)
-    return DEVIATIONS * deviation * np.sqrt(2 / (4 if dithered else 12))
+    deviation = np.hypot(samples.grain * longest, points.grain.max() * length)
+    return _DEVIATIONS * deviation * np.sqrt(2 / (4 if dithered else 12))

@@ -11,10 +11,11 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.core.registry import cpu_target
 from numba.extending import intrinsic
 
-_FEATURES = cpu_target.target_context.codegen().magic_tuple()[2].split(",")  # Numba's cache is keyed by them too
+from glnpipe.learners.kernels import PROCESSOR
+
+_FEATURES = PROCESSOR[2].split(",")
 AVX2, AVX512 = "+avx2" in _FEATURES, "+avx512vnni" in _FEATURES
 
 LANES = 16 if AVX512 else 8

@@ -1,0 +1,3 @@
+name: stumps
+_target_: stumps.Stumps
+questions: 3

@@ -1,0 +1,73 @@
+"""Tests of the learner contract, which every learner here passes, and which users can run on their own."""
+
+import copy
+from collections.abc import Callable
+from itertools import pairwise
+
+import numpy as np
+
+from glnpipe.learners.base import Learner
+
+_SAMPLES = 300
+
+
+def check_learner(learner: Learner | Callable[[], Learner], features: int = 12) -> None:
+    """Raise an AssertionError that says how a learner breaks the contract, if it does.
+
+    Args:
+        learner: An untrained learner, which is copied, or a function that makes one.
+        features: The width of the synthetic samples.
+
+    >>> from glnpipe.learners.baselines.simple import NearestMean
+    >>> check_learner(NearestMean(unit_length=False))
+    """
+
+    def run(x: np.ndarray, y: np.ndarray, cuts: tuple[int, ...] = (), peek: bool = False) -> tuple[list, list]:
+        """A new learner's predictions while it learns, and of the test samples afterwards."""
+        new, online = copy.deepcopy(learner) if isinstance(learner, Learner) else learner(), []
+        for start, stop in pairwise([0, *cuts, len(y)]):
+            online += _learn(new, x[start:stop], y[start:stop])
+            if peek and stop > _SAMPLES // 4:
+                _predict(new, 3 * test + 1, y[:stop])
+        new.end_phase()
+        return online, _predict(new, test, y)
+
+    rng = np.random.default_rng(0)
+    centres, heads = rng.normal(size=(4, features)), rng.integers(0, 2 + np.arange(_SAMPLES) * 3 // _SAMPLES)
+    x, y = (centres[heads] + rng.normal(size=(_SAMPLES, features))).astype(np.float32), 24 - 7 * heads
+    test, cuts = rng.normal(size=(200, features)).astype(np.float32), (1, 2, 10, 77, 154, 231)
+
+    online, final = run(x, y)
+    _require(run(x, y) == (online, final), "Two new learners must agree. Take all randomness from a seed.")
+    if online:
+        _require(online[0] == -1, "learn must predict -1 for the first sample, as no class is known yet.")
+        for t in (5, 40, 130, 250):
+            other_x, other_y = np.r_[x[: t + 1], 5 * x[:t:-1]], np.r_[y[:t], np.full(_SAMPLES - t, 99)]
+            same = run(other_x, other_y)[0][: t + 1] == online[: t + 1]
+            _require(same, "learn must predict each sample before it sees that sample's label, or any later sample.")
+    _require(run(x, y, cuts) == (online, final), "Results must not depend on how the stream is cut into batches.")
+    _require(run(x, y, cuts, peek=True) == (online, final), "predict must change nothing that was learned.")
+
+
+def _learn(learner: Learner, x: np.ndarray, y: np.ndarray) -> list:
+    given_x, given_y = x.copy(), y.copy()
+    predicted = learner.learn(given_x, given_y)
+    _require(np.array_equal(given_x, x) and np.array_equal(given_y, y), "learn must not change its arguments.")
+    if predicted is None:
+        return []
+    _require(np.shape(predicted) == y.shape, "learn must return None, or one label for each sample.")
+    return list(predicted)
+
+
+def _predict(learner: Learner, x: np.ndarray, labels: np.ndarray) -> list:
+    given = x.copy()
+    predicted = learner.predict(given)
+    _require(np.array_equal(given, x), "predict must not change its argument.")
+    are_labels = np.shape(predicted) == (len(x),) and np.isin(predicted, labels).all()
+    _require(are_labels, "predict must return one learned label for each sample. Labels need not be 0, 1, 2, ...")
+    return list(predicted)
+
+
+def _require(holds: bool | np.bool, message: str) -> None:
+    if not holds:
+        raise AssertionError(message)

@@ -1,0 +1,84 @@
+"""The model: how one cell predicts and learns.
+
+A neuron's gating sends each sample to one of its cells. A cell is an online logistic regression for each class
+against the rest, on the samples that it is sent. Numba compiles this file as it stands.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from glnpipe.learners.gln.fast.vectors import add_then_dot, dots
+from glnpipe.learners.kernels import inner
+
+LOGIT_LIMIT = np.float32(np.log(0.99 / 0.01))  # of a layer's inputs
+WEIGHT_LIMIT = np.float32(200)
+MEMORY_LIMIT = 200.0  # so that decay never slows a cell more than 14 times
+
+Rule = Callable[[float, float, float, float], tuple[float, float]]
+
+
+def logistic_rule(saturate: bool, decay: float) -> Rule:
+    """Gradient descent on the log loss (equation 3.13 of the thesis), slowed by the cell's past errors."""
+    limit = LOGIT_LIMIT if saturate else np.float32(30)  # past 30 the error is nil, and tiny numbers are slow
+
+    def rule(logit: float, target: float, rate: float, memory: float) -> tuple[float, float]:
+        error = target - 1 / (1 + np.exp(-min(max(logit, -limit), limit)))
+        step = rate * error / np.sqrt(1 + memory)
+        return step, min(memory + decay * error**2, MEMORY_LIMIT)
+
+    return rule
+
+
+class Cell(NamedTuple):
+    """One cell, for some consecutive classes."""
+
+    weights: np.ndarray  # [classes, width]
+    memory: np.ndarray  # [classes]: the rule's
+    first: int  # the number of the first class
+
+
+class Batch(NamedTuple):
+    """Samples, as a layer is given them. A row of inputs ends in a constant 1, whose weight is the bias."""
+
+    inputs: np.ndarray  # [classes, or 1 if they share it; samples; width]
+    base: np.ndarray  # [samples, classes]: the base prediction, which is added to the logit
+    heads: np.ndarray  # [samples]: the true class
+    known: np.ndarray  # [samples]: how many classes have arrived, the sample's own included
+    rates: np.ndarray  # [samples]
+
+    @classmethod
+    def unlabelled(cls, inputs: np.ndarray, base: np.ndarray) -> "Batch":
+        return cls(inputs, base, np.zeros(0, np.int64), np.zeros(0, np.int64), np.zeros(0, np.float32))
+
+
+@inner
+def predict(weights: np.ndarray, batch: Batch, rows: np.ndarray, logits: np.ndarray) -> None:
+    """For the samples `rows`, set `logits[c, t]` to `weights[c] . inputs[t] + base[t, c]`."""
+    dots(weights, batch.inputs, rows, logits)
+    for t in rows:
+        for c in range(len(weights)):
+            logits[c, t] += batch.base[t, c]
+
+
+@inner
+def learn(cell: Cell, rule: Rule, batch: Batch, rows: np.ndarray, logits: np.ndarray, scratch: np.ndarray) -> None:
+    """Predict each of the samples `rows` in turn, and then move the weights by the rule's step times its inputs.
+
+    The predictions go to `logits` [classes, samples]. `scratch` has room for two numbers for each class.
+    """
+    weights, memory, first = cell
+    inputs = batch.inputs if len(batch.inputs) == 1 else batch.inputs[first : first + len(weights)]
+    steps, products = scratch[0], scratch[1]
+    steps[:] = 0
+    for i, t in enumerate(rows):
+        # One pass over the weights takes the previous sample's step, clips them, and multiplies them by this sample.
+        add_then_dot(weights, steps, inputs, rows, i, WEIGHT_LIMIT, products)
+        for c in range(len(weights)):
+            head = first + c
+            if head < batch.known[t]:
+                logits[head, t] = products[c] + batch.base[t, head]
+                target = np.float32(batch.heads[t] == head)
+                steps[c], memory[c] = rule(logits[head, t], target, batch.rates[t], memory[c])
+    add_then_dot(weights, steps, inputs, rows, len(rows), WEIGHT_LIMIT, products)  # the last sample's step

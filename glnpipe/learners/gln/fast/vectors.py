@@ -1,0 +1,79 @@
+"""Products of a few rows of weights with chosen rows of inputs.
+
+Weights are [rows, width], and inputs [rows, samples, width], or [1, samples, width] if all rows share them.
+The width is a multiple of `LINE`.
+"""
+
+import numpy as np
+
+from glnpipe.learners.gln.fast.simd import AVX512, FLOATS, INDEX, LANES, Array, Code, Value, generated
+from glnpipe.learners.kernels import inner
+
+LINE = 16  # floats in a cache line
+GROUP = 3 if AVX512 else 5  # the most rows that `add_then_dot` takes; found by timing
+_TILE_ROWS, _TILE_SAMPLES = (5, 5) if AVX512 else (3, 4)
+
+
+@generated
+def _add_then_dot(
+    code: Code, w: Array, steps: Array, x: Array, added: Value, dotted: Value, later: Value, limit: Value, out: Array
+) -> None:
+    low, high = code.spread(code.fneg(limit)), code.spread(limit)
+    for sources in code.cases(code.pick("<", x.shape[0], INDEX(2)), 2):
+        for rows in code.cases(w.shape[0], GROUP):
+            step = [code.spread(steps[r]) for r in range(rows)]
+            sums = [code.variable(FLOATS(None)) for _ in range(rows)]
+            for d in code.loop(w.shape[1], LANES):
+                for r in range(rows):
+                    if sources > 1 or r == 0:
+                        x.prefetch(r, later, d)
+                        old, new = x.read(r, added, d), x.read(r, dotted, d)
+                    weights = code.add_product(w.read(r, d), step[r], old)
+                    w[r, d] = weights = code.pick("<", code.pick(">", weights, low), high)
+                    code.store(code.add_product(code.load(sums[r]), weights, new), sums[r])
+            for r in range(rows):
+                out[r] = code.fold(code.load(sums[r]), code.fadd)
+
+
+@inner
+def add_then_dot(
+    w: np.ndarray, steps: np.ndarray, x: np.ndarray, samples: np.ndarray, i: int, limit: np.float32, out: np.ndarray
+) -> None:
+    """`w[r] = clip(w[r] + steps[r] * x[samples[i - 1]], -limit, limit)`, and then `out[r] = w[r] . x[samples[i]]`.
+
+    A position beyond either end of `samples` stands for that end.
+    """
+    last = len(samples) - 1
+    _add_then_dot((w, steps, x, samples[max(i - 1, 0)], samples[min(i, last)], samples[min(i + 1, last)], limit, out))
+
+
+@generated
+def _dot_tile(code: Code, w: Array, x: Array, samples: Array, out: Array) -> None:
+    """As `dots`, for a tile of rows and the first samples. The last sample fills up the tile."""
+    last = code.sub(samples.shape[0], INDEX(1))
+    places = [samples[code.pick("<", INDEX(i), last)] for i in range(2 * _TILE_SAMPLES)]
+    places, later = places[:_TILE_SAMPLES], places[_TILE_SAMPLES:]
+    for rows in code.cases(w.shape[0], _TILE_ROWS):
+        sums = [[code.variable(FLOATS(None)) for _ in range(rows)] for _ in places]
+        for d in code.loop(w.shape[1], LANES):
+            for t in later if rows == 1 else ():  # so narrow a tile would wait for memory
+                x.prefetch(t, d)
+            weights = [w.read(r, d) for r in range(rows)]
+            for t, totals in zip(places, sums, strict=True):
+                inputs = x.read(t, d)
+                for r, total in enumerate(totals):
+                    code.store(code.add_product(code.load(total), weights[r], inputs), total)
+        for t, totals in zip(places, sums, strict=True):
+            for r, total in enumerate(totals):
+                out[r, t] = code.fold(code.load(total), code.fadd)
+
+
+@inner
+def dots(w: np.ndarray, x: np.ndarray, samples: np.ndarray, out: np.ndarray) -> None:
+    """`out[r, t] = w[r] . x[t]`, for each t in `samples`."""
+    tiles = -(-len(w) // _TILE_ROWS) if len(x) == 1 else len(w)
+    for some in range(0, tiles, _TILE_SAMPLES):  # few enough for their weights to stay in cache
+        for i in range(0, len(samples), _TILE_SAMPLES):
+            for tile in range(some, min(some + _TILE_SAMPLES, tiles)):
+                first, stop = len(w) * tile // tiles, len(w) * (tile + 1) // tiles
+                _dot_tile((w[first:stop], x[first % len(x)], samples[i:], out[first:stop]))
