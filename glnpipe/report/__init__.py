@@ -1,4 +1,4 @@
-"""Views of the results on disk: terminal, tables, figures and report.html."""
+"""Views of the results on disk: terminal, tables, figures and report.html. Importing this loads none of them."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -6,30 +6,31 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from glnpipe.report.formats import Table
+    from glnpipe.report.reading import Contents
 
 
 @dataclass
 class Report:
-    root: Path
-    page: Path
-    summary: "Table"
-    tables: "dict[str, Table]"
+    """What `build_report` read and wrote."""
 
-    def __str__(self) -> str:
-        return str(self.page)
+    contents: "Contents"
+    tables: "dict[str, dict[str, Table]]"  # each layout's tables, by the names of their files
+    page: Path
+    comparison: Path | None = None  # comparison.csv, if a table is compared
 
 
 def build_report(*roots: Path) -> Report:
-    """Rebuild the tables and the page of the results under `roots`, which may still be growing."""
-    from glnpipe.report import page, tables, trials
-    from glnpipe.results.record import read_all
-    from glnpipe.support.errors import UserError
+    """Write the summary, tables, figures and page of the results under `roots`, which may still be growing.
 
-    root = roots[0]
-    results, damaged = read_all(root)
-    search = trials.read_search(root)
-    if not results and not search:
-        raise UserError(f"There are no results under {root}. Give the output directory of a run, grid or sweep.")
-    summary, named = tables.summary(results), tables.write_reproduction(root, results)
-    summary.write(root / "summary")
-    return Report(root, page.write(root, results, damaged, search, named), summary, named)
+    Args:
+        roots: One directory, which gets the files. Of several, they go to `report/` in their common parent, or
+            else in the working directory.
+
+    >>> import glnpipe
+    >>> _ = glnpipe.run("learner=ncm", "output=outputs/first", quiet=True)
+    >>> build_report(Path("outputs")).page.as_posix()
+    'outputs/report.html'
+    """
+    from glnpipe.report.writing import write_report
+
+    return write_report(roots)

@@ -1,68 +1,66 @@
-"""Numbers as text, and a table of text as CSV, Markdown or LaTeX. Users' text stays text in each."""
+"""A table of text, as CSV and as Markdown. Users' text stays text in each."""
 
 import csv
 import io
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import dataclass, field, replace
 from typing import Any
 
-from glnpipe.support.files import write_text
-
-_LATEX = str.maketrans(
-    {character: f"\\{character}" for character in "&%$#_{}"}
-    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "±": r"$\pm$", "\n": " "}
-    | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "]": "{]}", "*": "{*}"}
-)
+_FORMULA = re.compile(r"(?![+-][\d.]+(e[+-]?\d+)?( ± [\d.]+(e[+-]?\d+)?)?$)[=+\-@\t\r]")
+_MARKUP = re.compile(r"([\\|*`<\[&$~]|(?<![^\W_])_)")
 
 
-def as_csv(rows: Iterable[Sequence[Any]]) -> str:
-    """Text that a spreadsheet would take for a formula gets a leading apostrophe."""
-    formula = re.compile(r"(?!-[\d.]+(e-?\d+)?( ± [\d.]+)?$)[=+\-@\t\r]")
-    text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerows(
-        [f"'{cell}" if isinstance(cell, str) and formula.match(cell) else cell for cell in row] for row in rows
-    )
-    return text.getvalue()
+class Bold(str):
+    """A cell that is set in bold."""
 
 
 @dataclass
 class Table:
+    """Cells as they are shown.
+
+    >>> print(Table("Scores", ["Learner", "Final"], [["gln", Bold("95.2")]]).markdown())
+    | Learner | Final |
+    |---|--:|
+    | gln | **95.2** |
+    <BLANKLINE>
+    """
+
     title: str
     header: list[str]
     rows: list[list[str]]
+    labels: int = 1  # the leading columns, which name a row
+    notes: list[str] = field(default_factory=list)
+
+    def part(self, columns: Iterable[int]) -> "Table":
+        """The labels, and these of the other columns."""
+        kept = [*range(self.labels), *columns]
+        header, *rows = ([row[column] for column in kept] for row in [self.header, *self.rows])
+        return replace(self, header=header, rows=rows)
+
+    def csv(self) -> str:
+        return as_csv([self.header, *self.rows])
 
     def markdown(self) -> str:
-        def line(cells: list[str]) -> str:
-            escaped = (re.sub(r"([\\|*`<\[&$~]|(?<![^\W_])_)", r"\\\1", " ".join(cell.split())) for cell in cells)
-            return f"| {' | '.join(escaped)} |\n"
-
-        return line(self.header) + "|---|" + "--:|" * (len(self.header) - 1) + "\n" + "".join(map(line, self.rows))
-
-    def latex(self) -> str:
-        """A tabular that needs the booktabs package."""
-        header, *rows = (
-            " & ".join(cell.translate(_LATEX) for cell in row) + r" \\" for row in [self.header, *self.rows]
-        )
-        columns = "l" + "r" * (len(self.header) - 1)
-        lines = [rf"\begin{{tabular}}{{{columns}}}", r"\toprule", header, r"\midrule", *rows, r"\bottomrule"]
-        return "\n".join([*lines, r"\end{tabular}", ""])
-
-    def write(self, stem: Path) -> None:
-        for suffix, text in {
-            "csv": as_csv([self.header, *self.rows]),
-            "md": self.markdown(),
-            "tex": self.latex(),
-        }.items():
-            write_text(stem.with_name(f"{stem.name}.{suffix}"), text)
+        rule = "|" + "---|" * self.labels + "--:|" * (len(self.header) - self.labels)
+        header, *rows = (f"| {' | '.join(map(_markdown, row))} |" for row in [self.header, *self.rows])
+        notes = [f"\n{_markdown(note)}" for note in self.notes]
+        return "\n".join([header, rule, *rows, *notes, ""])
 
 
-def latex_document(tables: Iterable[Table]) -> str:
-    body = "".join(
-        f"\\section*{{{table.title.translate(_LATEX)}}}\n"
-        f"\\resizebox{{\\ifdim\\width>\\linewidth\\linewidth\\else\\width\\fi}}{{!}}{{%\n{table.latex()}}}\n"
-        for table in tables
+def _markdown(cell: str) -> str:
+    text = _MARKUP.sub(r"\\\1", " ".join(cell.split()))
+    return f"**{text}**" if isinstance(cell, Bold) else text
+
+
+def as_csv(rows: Iterable[Sequence[Any]]) -> str:
+    """Text that a spreadsheet would take for a formula gets a leading apostrophe.
+
+    >>> as_csv([["=1+1", "-3.5", None]])
+    "'=1+1,-3.5,\\n"
+    """
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows(
+        [f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell for cell in row] for row in rows
     )
-    packages = "\\usepackage{booktabs,graphicx}\n\\usepackage[landscape,margin=2cm]{geometry}"
-    return f"\\documentclass{{article}}\n{packages}\n\\begin{{document}}\n{body}\\end{{document}}\n"
+    return text.getvalue()

@@ -1,73 +1,63 @@
-"""Tables of results: the summary of any directory, and those of a reproduction."""
+"""The tables that a layout asks for: samples, scores by phase beside the published ones, or scores by column."""
 
 import csv
-import json
-import re
-from collections import defaultdict
-from collections.abc import Iterable
-from pathlib import Path
+import functools
+import statistics
+from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
-
-from glnpipe.config.schema import flatten
-from glnpipe.report.formats import Table, as_csv, latex_document
-from glnpipe.results.layout import read_index
+from glnpipe.report.formats import Bold, Table, as_csv
+from glnpipe.report.groups import visible_settings
+from glnpipe.report.measures import Measure, values_of
+from glnpipe.report.reading import Cell, Sheet
 from glnpipe.results.record import Result
-from glnpipe.support.files import bundled, write_text
-from glnpipe.support.text import percent, short
+from glnpipe.support.files import bundled
+from glnpipe.support.text import percent
 
-_SUMMARY_ROWS = 30
-_SUMMARY_SCORES = {"Final": "final_accuracy", "Average": "average_accuracy", "BWT": "bwt", "Forgetting": "forgetting"}
-
-
-def differences(results: Iterable[Result]) -> list[dict[str, Any]]:
-    """For each result, the settings that are not the same in all that have them."""
-    hidden = re.compile(r"versions\.|scenario\.counts\.|encoder\.trained_on|.*\._target_")
-    flat = (flatten(result.config) for result in results)
-    configs = [{key.removesuffix(".name"): v for key, v in each.items() if not hidden.match(key)} for each in flat]
-    values = defaultdict(set)
-    for config in configs:
-        for key, value in config.items():
-            values[key].add(json.dumps(value))
-    sources = {json.dumps([v for key, v in c.items() if key.startswith(("dataset", "encoder"))]) for c in configs}
-    if len(values["fingerprint"]) <= len(sources):  # it is shown only where a file has changed between runs
-        del values["fingerprint"]
-    return [{key: v for key, v in config.items() if len(values[key]) > 1 and v is not None} for config in configs]
+_PHASE_COLUMNS = 20
+_THESIS_DATA = "cifar10"
 
 
-def summary(results: dict[str, Result]) -> Table:
-    """The best settings, test scores first. Runs that differ only in their seed share a row; a seed counts once."""
-    complete = [result for result in results.values() if result.state == "complete"]
-    groups: dict[str, dict[int, Result]] = defaultdict(dict)
-    shown: dict[str, dict[str, Any]] = {}
-    for result, settings in zip(complete, differences(complete), strict=True):
-        identity = json.dumps(result.config | {"seed": None, "versions": None})
-        groups[identity][result.config.get("seed", 0)], shown[identity] = result, settings | {"split": result.split}
-    order = sorted(
-        groups, key=lambda key: (shown[key]["split"], -np.mean([r.accuracy[-1] for r in groups[key].values()]))
-    )
-    order = order[:_SUMMARY_ROWS]
-    keys = list(dict.fromkeys(key for identity in order for key in shown[identity] if key not in ("seed", "split")))
-    rows = []
-    for identity in order:
-        runs, cells = groups[identity].values(), (short(shown[identity].get(key, "")) for key in (*keys, "split"))
-        scores = (percent(*(getattr(run, name) for run in runs)) for name in _SUMMARY_SCORES.values())
-        rows.append([*cells, str(len(runs)), *scores])
-    return Table("Summary", [*keys, "Split", "Seeds", *_SUMMARY_SCORES], rows)
+def tables_of(sheet: Sheet) -> dict[str, Table]:
+    """The tables of a sheet that is no comparison, by the ending of their names."""
+    if sheet.layout.counts:
+        runs = _runs(sheet, sheet.layout.counts)
+        return {"": _counts(sheet.layout.title, runs[0])} if runs else {}
+    if sheet.columns != [""]:
+        return {"": by_column(sheet, leaders=set())}
+    return _by_phase(sheet)
 
 
-def _published() -> dict[tuple[str, str], list[str]]:
-    with (bundled("sweeps") / "tables" / "published.csv").open(newline="") as file:
-        return {(table, row): values for table, row, *values in csv.reader(file)}
+def cell_text(cell: Cell, metric: str) -> str:
+    """A cell's mean and deviation. One that lacks replicates says so."""
+    values = values_of(metric, cell.runs.values())
+    text = Measure.named(metric).text(values)
+    return f"{text} ({len(values)} of {cell.expected})" if 0 < len(values) < cell.expected else text
 
 
-def _by_phase(runs: list[Result], phases: int) -> list[list[Any]]:
-    """The seeds' values in each of the columns T1, T2, ... and BWT."""
-    return [
-        *([run.accuracy[t] for run in runs if t < len(run.accuracy)] for t in range(phases)),
-        [run.bwt for run in runs],
+def by_column(sheet: Sheet, leaders: set[tuple[str, str, str]]) -> Table:
+    """Each row's metrics under each column. `leaders` holds the row, column and metric of the cells in bold."""
+
+    def text(row: str, column: str, metric: str) -> str:
+        shown = cell_text(sheet.cell(row, column), metric)
+        return Bold(shown) if (row, column, metric) in leaders else shown
+
+    title, titles = sheet.layout.title, {metric: Measure.named(metric).label for metric in sheet.layout.metrics}
+    if sheet.columns == [""]:
+        rows = [[row, *(text(row, "", metric) for metric in titles)] for row in sheet.cells]
+        return Table(title, ["", *titles.values()], rows)
+    rows = [
+        [label, row, *(text(row, column, metric) for column in sheet.columns)]
+        for metric, label in titles.items()
+        for row in sheet.cells
     ]
+    if len(titles) == 1:
+        return Table(title, ["", *sheet.columns], [row[1:] for row in rows])
+    return Table(title, ["Metric", "", *sheet.columns], rows, labels=2)
+
+
+def _runs(sheet: Sheet, row: str) -> list[Result]:
+    return list(sheet.cell(row, sheet.columns[0]).runs.values())
 
 
 def _counts(title: str, result: Result) -> Table:
@@ -79,41 +69,67 @@ def _counts(title: str, result: Result) -> Table:
     return Table(title, header, [[name, *(str(n or "") for n in counts), str(sum(counts))] for name, *counts in rows])
 
 
-def write_reproduction(root: Path, results: dict[str, Result]) -> dict[str, Table]:
-    """Write the tables that `root`'s index lays out, from whichever of their runs have completed."""
-    if not (index := read_index(root)):
-        return {}
-    complete = {directory: result for directory, result in results.items() if result.state == "complete"}
-    most = max((len(result.accuracy) for result in complete.values()), default=0)
-    tables, means, published = {}, [], _published()
-    for name, layout in sorted(index.items()):
-        cells = {
-            row: {
-                column: [complete[d] for d in directories if d in complete] for column, directories in columns.items()
-            }
-            for row, columns in layout.cells.items()
-        }
-        columns = list(next(iter(cells.values())))
-        if layout.counts:
-            for run in cells[layout.counts][""][:1]:
-                tables[name] = _counts(layout.title, run)
-        elif columns != [""]:
-            rows = [
-                [row, *(percent(*(run.final_accuracy for run in runs)) for runs in cell.values())]
-                for row, cell in cells.items()
-            ]
-            tables[name] = Table(layout.title, ["", *columns], rows)
-        else:
-            phases = max((len(run.accuracy) for cell in cells.values() for run in cell[""]), default=0)
-            tables[name] = Table(layout.title, ["", *(f"T{t + 1}" for t in range(phases)), "BWT"], [])
-            for row, cell in cells.items():
-                tables[name].rows.append([row, *(percent(*values) for values in _by_phase(cell[""], phases))])
-                if len(theirs := published.get((name, row), [])) == phases + 1:
-                    tables[name].rows.append([f"{row} (thesis)", *theirs])
-                means.append([name, row, *(percent(*values).partition(" ")[0] for values in _by_phase(cell[""], most))])
-    for name, table in tables.items():
-        table.write(root / "tables" / name)
-    if means:
-        write_text(root / "tables.csv", as_csv([["table", "row", *(f"T{t + 1}" for t in range(most)), "bwt"], *means]))
-    write_text(root / "tables.tex", latex_document(tables.values()))
-    return tables
+def _phases(sheet: Sheet) -> int:
+    return max((len(result.accuracy) for result in sheet.results()), default=0)
+
+
+def _phase_values(runs: list[Result], phases: int) -> list[list[float]]:
+    """The seeds' values in each of the columns T1, T2, ... and BWT."""
+    accuracies = [[run.accuracy[t] for run in runs if t < len(run.accuracy)] for t in range(phases)]
+    return [*accuracies, values_of("bwt", runs)]
+
+
+@functools.cache
+def _published() -> dict[tuple[str, str], list[str]]:
+    with (bundled("sweeps") / "tables" / "published.csv").open(newline="", encoding="utf-8") as file:
+        return {(table, row): values for table, row, *values in csv.reader(file)}
+
+
+def _by_phase(sheet: Sheet) -> dict[str, Table]:
+    phases = _phases(sheet)
+    header = ["", *(f"T{t + 1}" for t in range(phases)), "BWT"]
+    table, gaps = Table(sheet.layout.title, header, []), {}
+    for row in sheet.cells:
+        cell, ours = sheet.cell(row, ""), _phase_values(_runs(sheet, row), phases)
+        label = f"{row} ({len(cell.runs)} of {cell.expected})" if len(cell.runs) < cell.expected else row
+        table.rows.append([label, *(percent(*values) for values in ours)])
+        if len(theirs := _published().get((sheet.name, row), [])) == phases + 1:
+            table.rows.append([f"{row} (thesis)", *theirs])
+            if all(ours):
+                gaps[row] = [100 * statistics.fmean(a) - float(b) for a, b in zip(ours, theirs, strict=True)]
+    if phases > _PHASE_COLUMNS:
+        step = -(-phases // _PHASE_COLUMNS)
+        table = table.part([*range(step, phases, step), phases, phases + 1])
+        table.notes.append(f"One phase in {step} is shown. tables.csv has the means of all {phases}.")
+    return {"": table, "-difference": _difference(sheet, header, gaps)} if gaps else {"": table}
+
+
+def _difference(sheet: Sheet, header: list[str], gaps: Mapping[str, list[float]]) -> Table:
+    rows = [[row, *(f"{gap:+z.1f}" for gap in values)] for row, values in gaps.items()]
+    finals = [values[-2] for values in gaps.values()]
+    notes = [
+        f"After the last phase, ours differ from the thesis's by {min(finals):+z.1f} to {max(finals):+z.1f} points."
+    ]
+    if others := {str(visible_settings(result).get("dataset")) for result in sheet.results()} - {_THESIS_DATA}:
+        notes.append(
+            f"The thesis used {_THESIS_DATA}, and these runs {', '.join(sorted(others))}: they do not compare."
+        )
+    return Table(f"Table {sheet.name}: ours minus the thesis's, in points", header, rows, notes=notes)
+
+
+def means_by_phase(sheets: Mapping[str, Sheet]) -> str | None:
+    """The means of all tables by phase as one CSV, in the form of published.csv. None if there are no such tables."""
+    by_phase = {
+        name: sheet
+        for name, sheet in sheets.items()
+        if sheet.columns == [""] and not sheet.layout.counts and not sheet.layout.compared
+    }
+    if not by_phase:
+        return None
+    phases = max(map(_phases, by_phase.values()))
+    lines = [["table", "row", *(f"T{t + 1}" for t in range(phases)), "bwt"]]
+    for name, sheet in by_phase.items():
+        for row in sheet.cells:
+            columns = _phase_values(_runs(sheet, row), phases)
+            lines.append([name, row, *(percent(statistics.fmean(values)) if values else "" for values in columns)])
+    return as_csv(lines)

@@ -1,91 +1,131 @@
-"""What the commands print."""
+"""What the commands print. A single run needs only `print_phase` and `print_run`, which load nothing heavy."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import rich.box
-import rich.table
-from rich.console import Console
+from rich.cells import cell_len
 from rich.text import Text
 
-from glnpipe.report import Report
-from glnpipe.report.formats import Table
-from glnpipe.report.trials import verdict
+from glnpipe.report import Report, trials
+from glnpipe.report.formats import Bold, Table
+from glnpipe.report.groups import group_runs, telling
+from glnpipe.report.measures import Measure, scores
+from glnpipe.report.summary import summary
 from glnpipe.results import metrics
 from glnpipe.results.record import FILE, Result
 from glnpipe.support.console import out
-from glnpipe.support.text import percent, short
+from glnpipe.support.text import count, percent
 
 if TYPE_CHECKING:
-    from optuna.trial import FrozenTrial
-
-    from glnpipe.results.storage import Manifest
+    from glnpipe.report.reading import Contents
+    from glnpipe.results.study import Search
 
 _CLASS_COLUMNS = 12
+_BEST_TRIALS = 5
+_UNFINISHED_RUNS = 10
+
+
+def _print_row(cells: Sequence[str], widths: Sequence[int], labels: int = 0) -> None:
+    """At its natural width: a narrow terminal wraps lines, and hides no digit."""
+    texts = []
+    for column, (cell, width) in enumerate(zip(cells, widths, strict=True)):
+        text = Text(cell, style="bold" if isinstance(cell, Bold) else "")
+        text.align("left" if column < labels else "right", max(width, text.cell_len))
+        texts.append(text)
+    line = Text("  ").join(texts)
+    line.rstrip()
+    out.print(line)
 
 
 def print_table(table: Table) -> None:
-    """At its natural width: a narrow terminal wraps lines, and hides no digit."""
-    grid = rich.table.Table(box=rich.box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True, show_edge=False)
-    for index, name in enumerate(table.header):
-        grid.add_column(Text(name), justify="right" if index else "left")
-    for row in table.rows:
-        grid.add_row(*map(Text, row))
+    """Where the output has no bold, such as in a log file, a star takes its place."""
+    rows, notes = table.rows, table.notes
+    if not out.is_terminal:
+        rows = [[f"*{cell}" if isinstance(cell, Bold) else cell for cell in row] for row in rows]
+        notes = [note.replace("Bold:", "Starred:") for note in notes]
+    widths = [max(map(cell_len, column)) for column in zip(table.header, *rows, strict=True)]
     out.print(f"\n{table.title}", style="bold")
-    Console(width=1000).print(grid)
-
-
-def outcome(result: Result) -> str:
-    if result.state == "complete":
-        return f"accuracy {percent(result.final_accuracy)}" + f", BWT {percent(result.bwt)}" * (result.bwt is not None)
-    return f"failed ({result.error})" if result.error else f"pruned after phase {len(result.accuracy)}"
+    _print_row(table.header, widths, table.labels)
+    out.print("─" * (sum(widths) + 2 * len(widths) - 2))
+    for row in rows:
+        _print_row(row, widths, table.labels)
+    for note in notes:
+        out.print(note, style="dim")
 
 
 def print_phase(result: Result) -> None:
-    """Print the latest phase of a run, under a header if it is the first."""
+    """Print the latest phase of a run, under the header if it is the first, so that the table grows as it runs."""
     shown = len(result.classes) if len(result.classes) <= _CLASS_COLUMNS else 0
     header = ["Phase", "Samples", "Mean", "BWT", *map(str, result.classes[:shown])]
+    widths = [5, 7, 5, 6, *(max(cell_len(name), 5) for name in header[4:])]
     phase = len(result.accuracy)
-    scores = [result.accuracy[-1], metrics.bwt(result.class_accuracy)[-1], *result.class_accuracy[-1][:shown]]
-    row = [str(phase), str(sum(result.train_counts[phase - 1])), *map(percent, scores)]
     if phase == 1:
         out.print(f"\n{result.name}: {result.split} accuracy in percent", style="bold")
-    for cells in [header, row] if phase == 1 else [row]:
-        out.print("  ".join(cell.rjust(max(len(name), 5)) for cell, name in zip(cells, header, strict=True)))
+        _print_row(header, widths)
+    values = [result.accuracy[-1], metrics.bwt(result.class_accuracy)[-1], *result.class_accuracy[-1][:shown]]
+    _print_row([str(phase), str(sum(result.train_counts[phase - 1])), *map(percent, values)], widths)
 
 
 def print_run(result: Result, directory: Path) -> None:
-    scores = ", ".join(f"{name} {percent(value)}" for name, value in result.scores().items() if value is not None)
-    out.print(f"\n{scores}\nResult: {directory / FILE} ({sum(result.seconds.values()):.1f} s)")
+    """The lines that close a single run."""
+    texts = ", ".join(f"{name} {Measure.named(name).text([value])}" for name, value in scores(result).items())
+    out.print(f"\n{texts}\nResult: {directory / FILE} ({sum(result.seconds.values()):.1f} s)")
 
 
 def print_report(report: Report, tables: list[str] | None = None) -> None:
-    print_table(report.summary)
-    for name, table in report.tables.items():
+    """Print a grid's scores, each search's standing, the tables, and where the page is.
+
+    Args:
+        report: From `build_report`.
+        tables: The names of the tables to print, which leaves out runs that are in none. None prints everything.
+    """
+    contents = report.contents
+    if not tables:
+        _print_grid(contents)
+    tuning = {cell.search for sheet in contents.sheets.values() for cell in sheet.all_cells()}
+    for root, search in contents.searches.items():
+        if root not in tuning:
+            _print_search(search, "" if root == contents.base else f"{contents.label(root)}: ")
+    for name, written in report.tables.items():
         if tables is None or name in tables:
-            print_table(table)
-    out.print(f"\nReport: {report.page}")
+            for table in written.values():
+                print_table(table)
+            _print_tuning(contents, name)
+    out.print()
+    if report.tables:
+        out.print(f"Tables and figures: {report.page.parent}")
+    out.print(f"Report: {report.page}")
 
 
-def print_grid(names: list[str], results: list[Result]) -> None:
-    rows = [
-        [
-            name or result.name,
-            *map(percent, [result.final_accuracy, result.average_accuracy, result.bwt, result.forgetting]),
-        ]
-        for name, result in zip(names, results, strict=True)
-    ]
-    print_table(Table("Scores in percent", ["Run", "Final", "Average", "BWT", "Forgetting"], rows))
+def _print_grid(contents: "Contents") -> None:
+    results = contents.grid_results()
+    if groups := group_runs(results):
+        print_table(summary(groups, telling(groups) or ["learner"], "Scores in percent"))
+    unfinished = [result for result in results.values() if result.state != "complete"]
+    if unfinished or contents.awaited:
+        out.print()
+    for result in unfinished[:_UNFINISHED_RUNS]:
+        out.print(f"{result.name}: {trials.ending(result)}")
+    if len(unfinished) > _UNFINISHED_RUNS:
+        out.print(f"... and {len(unfinished) - _UNFINISHED_RUNS:,} more that are not complete")
+    if contents.awaited:
+        out.print(f"Not yet begun: {count(contents.awaited, 'run')}")
 
 
-def print_sweep(manifest: "Manifest", best: list["FrozenTrial"], page: Path) -> None:
-    keys = [key for key in manifest.parameters if any(key in trial.params for trial in best)]
-    rows = [
-        [str(trial.number), *map(percent, trial.values), *(short(trial.params.get(key, "")) for key in keys)]
-        for trial in best
-    ]
-    print_table(Table("Best trials, on the validation split", ["Trial", *manifest.objectives, *keys], rows))
-    out.print("", *verdict(manifest), f"Report: {page}", sep="\n")
-    if winner := manifest.winner:
-        more = "split=validation" + f" scenario.phases={winner.phases}" * bool(winner.phases)
-        out.print(f"Repeat the best (add {more} to score it as its trial was):\n  {winner.command}")
+def _print_search(search: "Search", prefix: str) -> None:
+    out.print(f"\n{prefix}{trials.progress(search)}")
+    if front := trials.pareto_front(search):
+        print_table(trials.trials_table(search, front, "Best trials, on the validation split: the Pareto front"))
+    elif search.ranked:
+        print_table(trials.trials_table(search, search.ranked[:_BEST_TRIALS], "Best trials, on the validation split"))
+    out.print("", *trials.verdict(search) or [trials.standing(search)], sep="\n")
+    for warning in filter(None, [trials.edge_warning(search), trials.change_warning(search)]):
+        out.print(warning, style="yellow")
+    if command := trials.best_command(search):
+        out.print(f"Repeat the best (add {trials.trial_overrides(search)} to score it as its trial was):\n  {command}")
+
+
+def _print_tuning(contents: "Contents", table: str) -> None:
+    for line in trials.tuning_notes(contents, contents.sheets[table]):
+        out.print(line, style="yellow")

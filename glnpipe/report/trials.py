@@ -1,89 +1,137 @@
-"""A study as trials.csv, and as the data behind the report's search plots."""
+"""A search in words and tables: how far it is, its trials, and what its winner scores."""
 
-import warnings
-from pathlib import Path
+from collections import Counter
+from collections.abc import Iterable
 from statistics import fmean
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from glnpipe.report.formats import as_csv
-from glnpipe.support.files import write_text
-from glnpipe.support.text import percent
+from glnpipe.report.formats import Table, as_csv
+from glnpipe.report.measures import Measure
+from glnpipe.results.record import Result
+from glnpipe.support.text import count, short
 
 if TYPE_CHECKING:
-    from optuna import Study
     from optuna.trial import FrozenTrial
 
-    from glnpipe.results.storage import Manifest
+    from glnpipe.report.reading import Contents, Sheet
+    from glnpipe.results.study import Search
+
+STATES = {"COMPLETE": "complete", "PRUNED": "pruned", "FAIL": "failed", "RUNNING": "unfinished", "WAITING": "waiting"}
 
 
-def ranked(study: "Study") -> list["FrozenTrial"]:
-    """The completed trials, best first by the first objective; with two, only those on the Pareto front."""
-    sign = 1 if study.directions[0].name == "MINIMIZE" else -1
-    trials = study.best_trials if len(study.directions) > 1 else study.get_trials(deepcopy=False)
-    return sorted(
-        (trial for trial in trials if trial.state.name == "COMPLETE"), key=lambda trial: sign * trial.values[0]
-    )
+def objectives(search: "Search", trial: "FrozenTrial") -> list[float | None]:
+    """A trial's scores. The last value that a pruned trial reported is no score."""
+    return list(trial.values) if trial.state.name == "COMPLETE" else [None] * len(search.manifest.objectives)
 
 
-def verdict(manifest: "Manifest") -> list[str]:
-    """The winner's test scores beside those it was chosen by."""
-    if not (winner := manifest.winner):
+def trials_csv(search: "Search") -> str:
+    parameters = search.manifest.parameters
+    lines = [["number", "state", "value", *parameters, *search.manifest.objectives[1:]]]
+    for trial in search.trials:
+        first, *second = objectives(search, trial)
+        lines.append([trial.number, trial.state.name, first, *map(trial.params.get, parameters), *second])  # type: ignore[list-item]
+    return as_csv(lines)
+
+
+def pareto_front(search: "Search") -> list["FrozenTrial"]:
+    """With two objectives, the trials that no other beats in both, best first."""
+    if len(search.manifest.objectives) == 1:
+        return []
+    front = {trial.number for trial in search.study.best_trials}
+    return [trial for trial in search.ranked if trial.number in front]
+
+
+def score_texts(search: "Search", trial: "FrozenTrial") -> list[str]:
+    pairs = zip(search.manifest.objectives, objectives(search, trial), strict=True)
+    return ["" if value is None else Measure.named(name).text([value]) for name, value in pairs]
+
+
+def trials_table(search: "Search", trials: Iterable["FrozenTrial"], title: str) -> Table:
+    trials = list(trials)
+    keys = [key for key in search.manifest.parameters if any(key in trial.params for trial in trials)]
+    rows = [
+        [str(trial.number), *score_texts(search, trial), *(short(trial.params.get(key, "")) for key in keys)]
+        for trial in trials
+    ]
+    return Table(title, ["Trial", *search.manifest.objectives, *keys], rows)
+
+
+def progress(search: "Search") -> str:
+    states = Counter(STATES[trial.state.name] for trial in search.trials)
+    counts = ", ".join(f"{states[state]:,} {state}" for state in STATES.values() if states[state])
+    return f"{search.finished:,} of {count(search.total, 'trial')} finished" + (f": {counts}." if counts else ".")
+
+
+def standing(search: "Search") -> str:
+    """Which trial won, or leads so far."""
+    if not search.ranked:
+        return "No trial has completed."
+    best = search.ranked[0]
+    pairs = zip(search.manifest.objectives, score_texts(search, best), strict=True)
+    scores = " and ".join(f"{name} {text}" for name, text in pairs)
+    verb = "won" if search.finished == search.total else "is the best so far"
+    return f"Trial {best.number} {verb}, with {scores} on validation."
+
+
+def verdict(search: "Search") -> list[str]:
+    """The winner's test scores beside those that it was chosen by."""
+    if not (winner := search.winner):
         return []
     lines = []
     for name, values in winner.test.items():
-        tuned = winner.validation[name]
-        gap = f"after phase {winner.phases}" if winner.phases else f"(gap {100 * (fmean(values) - tuned):+.1f})"
-        seeds = f"{len(values)} fresh seed{'s' * (len(values) > 1)}"
+        measure, tuned = Measure.named(name), winner.validation[name]
+        gap = f"(gap {measure.scaled(fmean(values) - tuned):+z.1f})"
         lines.append(
-            f"Trial {winner.trial}, {name}: {percent(*values)} on test over {seeds}, "
-            f"{percent(tuned)} on validation {gap}"
+            f"Trial {winner.trial}, {name}: {measure.text(values)} on test over {count(len(values), 'fresh seed')}, "
+            f"{measure.text([tuned])} on validation {f'after phase {winner.phases}' if winner.phases else gap}"
         )
     return lines
 
 
-def read_search(root: Path) -> dict[str, Any] | None:
-    """If `root` holds a sweep, write its trials.csv and return what the page shows of it."""
-    if not (root / "sweep.json").exists():
+def best_command(search: "Search") -> str | None:
+    if search.winner:
+        return search.winner.command
+    return search.command(search.ranked[0]) if search.ranked else None
+
+
+def trial_overrides(search: "Search") -> str:
+    """What makes a trial's command score it as the search did."""
+    phases = search.manifest.settings.get("sweep", {}).get("tune_phases")
+    return f"split=validation scenario.phases={phases}" if phases else "split=validation"
+
+
+def edge_warning(search: "Search") -> str | None:
+    if not search.ranked or not (edges := search.edges(search.ranked[0])):
         return None
-    from glnpipe.results.storage import Manifest, open_study, storage_errors
-
-    manifest = Manifest.read(root)
-    with storage_errors():
-        study = open_study(root, manifest)
-        trials, best, importance = study.get_trials(deepcopy=False), ranked(study), _importance(study)
-    scores = {trial.number: trial.values if trial.state.name == "COMPLETE" else [None, None] for trial in trials}
-    second = manifest.objectives[1:]
-    rows = [
-        [
-            t.number,
-            t.state.name,
-            scores[t.number][0],
-            *map(t.params.get, manifest.parameters),
-            *scores[t.number][1 : 1 + len(second)],
-        ]
-        for t in trials
-    ]
-    write_text(root / "trials.csv", as_csv([["number", "state", "value", *manifest.parameters, *second], *rows]))
-    return {
-        "objectives": manifest.objectives,
-        "parameters": manifest.parameters,
-        "logarithmic": list({key for t in trials for key, d in t.distributions.items() if getattr(d, "log", False)}),
-        "trials": [
-            {"number": t.number, "state": t.state.name, "values": scores[t.number], "params": t.params} for t in trials
-        ],
-        "front": [trial.number for trial in best] if second else [],
-        "importance": importance,
-        "protocol": manifest.protocol,
-        "verdict": verdict(manifest),
-        "command": manifest.winner and manifest.winner.command,
-    }
+    best = search.ranked[0]
+    values = ", ".join(f"{key}={short(best.params[key])}" for key in edges)
+    return f"Trial {best.number} lies at an edge of the space ({values}). A wider range may do better."
 
 
-def _importance(study: "Study") -> dict[str, float]:
-    from optuna.importance import get_param_importances
+def change_warning(search: "Search") -> str | None:
+    if not search.manifest.changes:
+        return None
+    return f"This search went on after a change, so its trials are not all alike: {'; '.join(search.manifest.changes)}"
 
-    if sum(trial.state.name == "COMPLETE" for trial in study.get_trials(deepcopy=False)) < 3:
-        return {}
-    sign = 1 if study.directions[0].name == "MINIMIZE" else -1  # a target is taken to be minimised
-    with warnings.catch_warnings(action="ignore"):
-        return get_param_importances(study, target=lambda trial: sign * trial.values[0])
+
+def tuning_notes(contents: "Contents", sheet: "Sheet") -> list[str]:
+    """A line for each of a table's searches that is unfinished, or whose winner needs a warning."""
+    lines = []
+    for row, cells in sheet.cells.items():
+        for column, cell in cells.items():
+            if cell.search and (search := contents.searches.get(cell.search)):
+                going = search.finished < search.total
+                notes = [f"{progress(search)} {standing(search)}" if going else edge_warning(search)]
+                name = f"{row}, {column}" if column else row
+                lines += [f"{name}: {note}" for note in [*notes, change_warning(search)] if note]
+    return lines
+
+
+def ending(result: Result) -> str:
+    """How a run ended, with the phase or the reason."""
+    if result.state == "failed":
+        return f"failed: {result.error}"
+    if result.state == "complete":
+        return "complete"
+    state = "unfinished" if result.state == "running" else result.state
+    return f"{state} after phase {len(result.accuracy)} of {len(result.train_counts)}"
