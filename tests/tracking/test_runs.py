@@ -1,167 +1,227 @@
-import gzip
+"""Live runs, against the stand-in server. Each tracker starts a process, so a test checks several things in turn."""
+
 import json
-import re
-import socket
+import pickle
+import shutil
 import subprocess
 import sys
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import pytest
-from helpers import cli, write
-from toy import make_toy
+from tracking.made_up import result, running
 
-import glnpipe
-from glnpipe.config.schema import flatten
-from glnpipe.results import metrics
-from glnpipe.tracking.runs import history
-from glnpipe.tracking.workspace import workspace
+from glnpipe.config.schema import Wandb
+from glnpipe.results.record import SUPERSEDED
+from glnpipe.tracking import link
+from glnpipe.tracking.runs import Tracker
+from glnpipe.tracking.sync import sync
+
+ROOT = Path("out")
+
+
+def finish(tracker, directory, made):
+    made.write(directory)
+    tracker.finish(directory, made)
 
 
 def leet(*arguments):
-    return json.loads(
-        subprocess.run(
-            [sys.executable, "-m", "wandb", "leet", *map(str, arguments)], capture_output=True, check=True
-        ).stdout
-    )
+    command = [sys.executable, "-m", "wandb", "leet", *map(str, arguments)]
+    return json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
 
 
-@pytest.fixture
-def server():
-    """A stand-in for W&B on loopback. Yields the environment that points at it, and the requests that it got."""
-    requests = []
+def test_phases_arrive_while_several_runs_last(server, capsys):
+    tracker = pickle.loads(pickle.dumps(Tracker(Wandb(), ROOT)))
+    first, second = result("first", metrics={"cells": [3, None, 5]}), result("second", seed=1)
+    tracker.update(ROOT / "a", running(first, 0))
+    tracker.update(ROOT / "b", running(second, 1))
+    server.wait_for(lambda: len(server.runs) == 2)
+    tracker.update(ROOT / "a", running(first, 2))
+    server.wait_for(lambda: len(server.named("first").rows) == 2)
+    run = server.named("first")
+    assert (run.exit_code, run.summary["state"]) == (None, "running")
 
-    class Handler(BaseHTTPRequestHandler):
-        def do_POST(self):
-            body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-            body = json.loads(gzip.decompress(body) if body[:2] == b"\x1f\x8b" else body or "{}")
-            requests.append(body)
-            variables = body.get("variables") or {}
-            url = f"http://127.0.0.1:{self.server.server_port}/upload"
-            files = [{"name": name, "uploadUrl": url} for name in variables.get("files", [])]
-            project = {"id": "p", "name": "glnpipe", "entity": {"id": "e", "name": "team"}}
-            data = {
-                "viewer": {"id": "u", "entity": "team", "username": "user", "flags": "{}", "teams": {"edges": []}},
-                "upsertBucket": {
-                    "bucket": {"id": "r", "name": variables.get("name"), "project": project},
-                    "inserted": True,
-                },
-                "createRunFiles": {"runID": "r", "uploadHeaders": [], "files": files},
-                "upsertView": {"view": {"id": "v", "name": variables.get("name")}, "inserted": True},
-            }
-            reply = json.dumps(
-                {"data": {key: value for key, value in data.items() if key in body.get("query", "")}}
-            ).encode()
-            self.send_response(200)
-            self.send_header("Content-Length", str(len(reply)))
-            self.end_headers()
-            self.wfile.write(reply)
-
-        def do_PUT(self):
-            requests.append({"upload": self.rfile.read(int(self.headers["Content-Length"])).decode()})
-            self.send_response(200)
-            self.end_headers()
-
-        def log_message(self, *_):
-            pass
-
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as stand_in:
-        threading.Thread(target=stand_in.serve_forever, daemon=True).start()
-        yield (
-            {
-                "WANDB_BASE_URL": f"http://127.0.0.1:{stand_in.server_port}",
-                "WANDB_API_KEY": "0" * 40,
-                "WANDB_MODE": "online",
-            },
-            requests,
-        )
-        stand_in.shutdown()
+    finish(tracker, ROOT / "a", first)
+    tracker.close()
+    assert run.curve("phase") == [1, 2, 3]
+    assert run.curve("accuracy") == pytest.approx([1, 0.625, 0.5])
+    assert run.curve("bwt") == [-0.5, -0.5]
+    assert run.curve("class_accuracy/cat") == [1, 0.5, 0.25]
+    assert run.curve("metrics/cells") == [3, 5]
+    assert (run.exit_code, run.summary["state"], run.summary["final_accuracy"]) == (0, "complete", 0.5)
+    assert run.table("class_by_phase")["data"][:3] == [[1, "cat", 1, 4], [2, "cat", 0.5, 0], [2, "dog", 0.75, 5]]
+    assert run.table("confusion")["data"][:2] == [["cat", "cat", 1], ["cat", "dog", 3]]
+    assert (server.named("second").exit_code, server.named("second").summary["state"]) == (1, "interrupted")
+    assert "lacks" not in capsys.readouterr().err
 
 
-def test_offline_files_hold_one_run_for_each_job_with_the_results_numbers(tmp_path, monkeypatch):
-    monkeypatch.delenv("WANDB_MODE")  # and nobody is logged in
-    data = write(
-        tmp_path / "data.csv",
-        "a,label\n" + "".join(f"{i % 3 + i / 70},{['cat', 'a.b/c*', '猫'][i % 3]}\n" for i in range(90)),
-    )
-    cli("run", "-m", "dataset=table", f"dataset.path={data}", "scenario=ci,cir2", "output=out")
-    results = glnpipe.load_results("out").set_index("name")
-    files = list(Path("out/wandb").glob("offline-run-*/*.wandb"))
-    assert len(files) == len(results) == 2
-    for file in files:
-        run = leet("summary", file)
-        result = results.loc[run["name"]]
-        assert (run["state"], run["config"]["dataset"]["path"]) == ("finished", "data.csv")
-        assert run["summary"]["final_accuracy"] == result.final_accuracy
-        expected = {
-            "accuracy": result.accuracy,
-            "bwt": [result.bwt],
-            "forgetting": metrics.forgetting(result.class_accuracy)[1:],
-        }
-        for name, values in zip(result.classes, zip(*result.class_accuracy, strict=True), strict=True):
-            expected[f"class_accuracy/{name}"] = [value for value in values if value is not None]
-        logged = leet("history", file, "--keys", ",".join(expected))
-        assert {key: [row[key] for row in logged["rows"] if key in row] for key in expected} == expected
-        raw = file.read_bytes()
-        assert not [
-            secret
-            for secret in (socket.gethostname(), str(tmp_path), sys.prefix)
-            if len(secret) > 4 and secret.encode() in raw
-        ]
+def test_a_run_that_is_tried_again_has_each_phase_once(server):
+    tracker, made = Tracker(Wandb(), ROOT), result("again")
+    tracker.update(ROOT / "a", running(made, 2))
+    server.wait_for(lambda: server.runs and len(server.named("again").rows) == 2)
+    run = server.named("again")
+    tracker.update(ROOT / "a", running(made, 0))
+    finish(tracker, ROOT / "a", running(made, 0).failed("Its worker was killed"))
+    server.wait_for(lambda: run.exit_code == 1)
+    assert run.summary["error"] == "Its worker was killed"
+
+    tracker.update(ROOT / "a", running(made, 1))
+    finish(tracker, ROOT / "a", made)
+    tracker.close()
+    assert list(server.runs.values()) == [run]
+    assert run.curve("phase") == [1, 2, 3]
+    assert (run.exit_code, run.summary.get("error"), run.about["tags"]) == (0, None, ["complete"])
 
 
-def test_a_failed_trial_is_a_failed_run():
-    make_toy()
-    cli(
-        "sweep",
-        "toy",
-        "learner.skill=1",
-        "scenario=cir2",
-        "sweep.sampler=grid",
-        "learner.fault=die,none",
-        "sweep.confirm=0",
-        "wandb.mode=offline",
-    )
-    runs = {run["name"]: run for run in (leet("summary", file) for file in Path("outputs/toy/wandb").glob("*/*.wandb"))}
-    assert {name: run["state"] for name, run in runs.items()} == {"trial 0": "failed", "trial 1": "finished"}
-    assert "SIGKILL" in runs["trial 0"]["summary"]["error"]
+KILLED = """
+import sys
+from pathlib import Path
+from glnpipe.config.schema import Wandb
+from glnpipe.results.record import Result
+from glnpipe.tracking.runs import Tracker
+tracker = Tracker(Wandb(), Path("out"))
+for name in "ab":
+    tracker.update(Path("out", name), Result.read(Path("out", name), "so_far.json"))
+sys.stdin.read()
+"""
 
 
-def test_online_logging_and_saving_the_dashboard(server, tmp_path):
-    environment, requests = server
-    assert "W&B failed" not in cli("run", "output=out", **environment)
-    rows = [
-        json.loads(line)
-        for body in requests
-        for line in body.get("files", {}).get("wandb-history.jsonl", {}).get("content", [])
-    ]
-    assert [row["accuracy"] for row in rows] == glnpipe.load_results("out").accuracy[0]
-    assert str(tmp_path) not in json.dumps(requests)
-    assert "Dashboard: http://127.0.0.1" in cli("dashboard", "wandb.entity=team", **environment)
-    assert "Parameter Importance" in json.dumps([body for body in requests if "upsertView" in body.get("query", "")])
+def test_a_killed_commands_runs_are_completed_by_the_next(server, capsys):
+    resumed, unlogged = result("resumed"), result("unlogged", seed=1)
+    running(resumed, 2).write(ROOT / "a", "so_far.json")
+    running(unlogged, 1).write(ROOT / "b", "so_far.json")
+    with subprocess.Popen([sys.executable, "-c", KILLED], stdin=subprocess.PIPE) as command:
+        server.wait_for(lambda: sum(len(run.rows) for run in list(server.runs.values())) == 3)
+        command.kill()
+    unlogged.write(ROOT / "b")
+    result("made with W&B disabled", seed=2).write(ROOT / "c")
+
+    tracker = Tracker(Wandb(), ROOT)
+    tracker.update(ROOT / "a", running(resumed, 0))
+    finish(tracker, ROOT / "a", resumed)
+    tracker.settle()
+    tracker.close()
+    assert [run.curve("phase") for run in server.runs.values()] == [[1, 2, 3]] * 2
+    assert {run.summary["state"] for run in server.runs.values()} == {"complete"}
+    assert "W&B lacks 1 record" in capsys.readouterr().err
 
 
-def test_trouble_with_wandb_costs_no_result():
-    assert "Results are safe" in cli("run", "output=out", WANDB_MODE="online", WANDB_API_KEY="not a key")
-    assert len(glnpipe.load_results("out")) == 1
-    assert "wandb login" in cli("dashboard", fails=True)
+def test_results_that_were_replaced_are_marked(server):
+    for name in "abc":
+        result(name).write(ROOT / name)
+    sync(ROOT, Wandb())
+    before = dict(server.runs)
+    result("a, with other scores", cat=0.0).write(ROOT / "a")
+    result("b, with other settings", seed=1).write(ROOT / "b")
+    (ROOT / "c" / SUPERSEDED).touch()
+    shutil.copytree(ROOT / "c", ROOT / "never logged", ignore=shutil.ignore_patterns(".wandb*"))
+    sync(ROOT, Wandb())
+    for run in before.values():
+        assert (run.summary["state"], run.about["tags"]) == ("superseded", ["superseded"])
+        assert (run.summary["final_accuracy"], run.config["seed"]) == (0.5, 0)
+    assert server.named("a, with other scores").curve("class_accuracy/cat") == [1, 0.5, 0]
+    assert [run.curve("phase") for run in server.runs.values()] == [[1, 2, 3]] * 5
 
 
-def test_the_dashboard_names_only_what_runs_log():
-    result = glnpipe.run()
-    logged = {key for row in history(result) for key in row} | set(result.scores()) | set(flatten(result.config))
-    named = []
-    for panel in (panel for section in workspace("team", "project").sections for panel in section.panels):
-        fields = [getattr(panel, field, None) for field in ("x", "y", "groupby", "with_respect_to")]
-        fields += [column.metric for column in getattr(panel, "columns", [])]
-        named += [
-            getattr(item, "name", item)
-            for field in fields
-            if field
-            for item in (field if isinstance(field, list) else [field])
-        ]
-        if pattern := getattr(panel, "metric_regex", None):
-            assert sum(bool(re.match(pattern, key)) for key in logged) == 10
-    assert len(set(named)) == 9
-    assert set(named) <= logged
+def test_rate_limits_and_server_errors_delay_records_and_lose_none(server, capsys):
+    kinds = ["RunResumeStatus", "upsertBucket", "wandb-history", "PUT /upload"]
+    to_refuse = {kind: [429, 500] for kind in kinds}
+
+    def refuse(request):
+        return next((statuses.pop() for kind, statuses in to_refuse.items() if kind in request and statuses), None)
+
+    server.refuse = refuse
+    tracker = Tracker(Wandb(), ROOT)
+    for seed in range(3):
+        finish(tracker, ROOT / str(seed), result(seed=seed))
+    tracker.close()
+    assert not any(to_refuse.values())
+    assert [(run.curve("phase"), run.exit_code) for run in server.runs.values()] == [([1, 2, 3], 0)] * 3
+    assert "lacks" not in capsys.readouterr().err
+
+
+def test_refused_records_are_counted_and_sync_logs_them(server, capsys):
+    def refuse(request):
+        name = next((run.about["displayName"] for run in list(server.runs.values()) if run.id in request), None)
+        lost = {"rows": "wandb-history", "table": "PUT /upload"}.get(name, '"displayName":"start"')
+        return 400 if lost in request else None
+
+    server.refuse = refuse
+    tracker = Tracker(Wandb(project="my project"), ROOT)
+    for name in ("start", "rows", "table", "whole"):
+        finish(tracker, ROOT / name, result(name))
+    tracker.close()
+    said = capsys.readouterr().err
+    assert "W&B lacks 3 records" in said
+    assert "glnpipe sync out 'wandb.project=" in said
+
+    server.refuse = lambda _: None
+    sync(ROOT, Wandb(project="my project"))
+    assert [(run.curve("phase"), len(run.table("confusion")["data"])) for run in server.runs.values()] == [
+        ([1, 2, 3], 5)
+    ] * 4
+
+
+def test_a_run_that_could_not_start_is_started_later(server, capsys):
+    statuses = [400]
+    server.refuse = lambda request: statuses.pop() if "upsertBucket" in request and statuses else None
+    tracker = Tracker(Wandb(), ROOT)
+    finish(tracker, ROOT / "a", result())
+    tracker.close()
+    assert not statuses
+    assert [run.curve("phase") for run in server.runs.values()] == [[1, 2, 3]]
+
+
+def test_ctrl_c_just_after_a_run_waits_briefly_and_names_the_remedy(server, monkeypatch, capsys):
+    monkeypatch.setattr(link, "PATIENCE_AFTER_CTRL_C", 0.2)
+    monkeypatch.setattr(link, "PATIENCE", 1e9)
+    server.refuse = lambda _: 429
+    tracker = Tracker(Wandb(), ROOT)
+    with pytest.raises(KeyboardInterrupt):
+        try:
+            tracker.update(ROOT / "unfinished", running(result(), 1))
+            tracker.update(ROOT / "a", running(result(), 3))
+            result().write(ROOT / "a")
+            raise KeyboardInterrupt
+        finally:
+            tracker.close()
+    said = capsys.readouterr().err
+    assert "W&B lacks 1 record" in said
+    assert said.rstrip().endswith("glnpipe sync out")
+
+
+@pytest.mark.parametrize("fault", ["no login", "bad key", "nowhere to write"])
+def test_trouble_with_wandb_is_reported_and_never_raised(server, monkeypatch, capsys, fault):
+    if fault == "no login":
+        monkeypatch.delenv("WANDB_API_KEY")
+    elif fault == "bad key":
+        monkeypatch.setenv("WANDB_API_KEY", "not a key")
+    else:
+        ROOT.mkdir()
+        (ROOT / "wandb").touch()
+    tracker = Tracker(Wandb(mode="online"), ROOT)
+    finish(tracker, ROOT / "a", result())
+    tracker.close()
+    said = capsys.readouterr().err
+    assert "W&B lacks 1 record" in said
+    assert "Results are safe" in said
+    assert "in time" not in said
+
+
+def test_without_a_login_each_result_is_one_offline_run(server, monkeypatch, capsys):
+    monkeypatch.delenv("WANDB_API_KEY")
+    tracker, made = Tracker(Wandb(), ROOT), result("offline")
+    finish(tracker, ROOT / "a", running(made, 2).failed("Killed"))
+    server.wait_for(lambda: '"whole":"' in (ROOT / "a" / ".wandb.json").read_text())
+    tracker.update(ROOT / "a", running(made, 1))
+    finish(tracker, ROOT / "a", made)
+    tracker.close()
+    (file,) = ROOT.glob("wandb/offline-run-*/*.wandb")
+    run = leet("summary", file)
+    assert (run["name"], run["state"], run["summary"]["final_accuracy"]) == ("offline", "finished", 0.5)
+    assert [row["accuracy"] for row in leet("history", file, "--keys", "accuracy")["rows"]] == made.accuracy
+    assert (server.received, capsys.readouterr().err) == ([], "")
+
+    monkeypatch.setenv("WANDB_API_KEY", "0" * 40)
+    sync(ROOT, Wandb())
+    assert server.named("offline").curve("accuracy") == made.accuracy
+    assert not file.exists()  # or `wandb sync` would upload it again
