@@ -88,7 +88,7 @@ class Client:
     def ask(self, query: str, *path: str, **variables: Any) -> Any:
         """Put a GraphQL query about the project, and return the part of the answer at `path`, or None."""
         variables |= {"project": self.settings.project, "entity": self.entity}
-        answer = self._api._service_api.execute_graphql(query, variables)
+        answer: Any = self._api._service_api.execute_graphql(query, variables)
         for key in path:
             answer = (answer or {}).get(key)
         return answer

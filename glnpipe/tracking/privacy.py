@@ -12,8 +12,8 @@ _PATH_KEYS = "path", "test_path", "weights", "counts"
 _ANONYMOUS = {"", "admin", "localhost", "root", "test", "user"}  # these name nobody, and may name a class
 # A folder's name may hold any character. After a space, or a sign that opens a value, a slash starts the next path.
 _FOLDERS = re.compile(
-    r"""(?<![\w.)\]}]) (?:~[\w.-]*|\.\.?)? /+ (?![\s/]) (?:[^/\n]* (?<![\s=(\[,]) (?<![\s=(\[,]['"]) /)*
-      | (?<!\w) (?:[A-Za-z]:[\\/]|\\\\) (?:[^\\/\n:]*[\\/])*""",
+    r"""(?:(?<![\w.)\]}])|(?<=\\n)) (?:~[\w.-]*|\.\.?)? /+ (?=[^\s/]) (?:[^/\n]* (?<![\s=(\[,]) (?<![\s=(\[,]['"]) /)*
+      | (?<!\w) (?:[A-Za-z]:[\\/]|\\\\) (?:[^\\/\n:]* (?<!\s) [\\/])*""",
     re.VERBOSE,
 )
 

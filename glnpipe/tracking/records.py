@@ -49,7 +49,7 @@ def plain(label: int | str) -> str:
     ('cat', '7', 'T_shirt_top_')
     """
     name = re.sub(r"\W+", "_", public(str(label)), flags=re.ASCII)[:64]
-    return name if name == str(label) else f"{name}_{digest(label)[:6]}"
+    return name if name and name == str(label) else f"{name}_{digest(label)[:6]}"
 
 
 def table_key(table: str) -> str:

@@ -19,10 +19,11 @@ from glnpipe.tracking.privacy import public
         ("dataset.path='/home/o\\'brien/my data/a.csv' seed=1", "dataset.path='a.csv' seed=1"),
         ("x=/data/james'/R&D (old)/v1, final/a:b/a.csv y=[/a/b.npy,/c/d.npy]", "x=a.csv y=[b.npy,d.npy]"),
         ('File "/srv/code/mine.py", line 3\n  open("~/x/y.txt")', 'File "mine.py", line 3\n  open("y.txt")'),
-        ("No space in /scratch or ../../up/there.csv", "No space in scratch or there.csv"),
+        ("../../up/there.csv has no space in /scratch", "there.csv has no space in scratch"),
+        (r"b'Failed:\n/home/x/a.csv'", r"b'Failed:\na.csv'"),
         (r"Cannot read C:\Users\O'Brien\a.csv or \\nas\share\b.csv", "Cannot read a.csv or b.csv"),
         ("postgresql://me:secret@db.lab/study", "postgresql:study"),
-        ("T-shirt/top, cat / dog, 1/2, (a)/(b), timm/vit.lvd142m", None),
+        ("T-shirt/top, cat / dog, 1/2, (a)/(b), timm/vit.lvd142m, /", None),
     ],
 )
 def test_paths_are_cut_to_file_names(text, expected):
