@@ -59,7 +59,14 @@ def _resized(images: np.ndarray, size: int, device: str = "cpu") -> "torch.Tenso
 
 
 class Timm(Encoder):
-    """The pooled output of any timm model, with its pretrained weights or those in the file `weights`."""
+    """The pooled output of any timm model.
+
+    Args:
+        model: Its name in timm.
+        image_size: The side of the square to which images are resized. With None, the model's own.
+        weights: A file with a state dict. With None, the pretrained weights are downloaded.
+        device: Where it runs.
+    """
 
     @validate_call
     def __init__(self, *, model: str, image_size: Size | None, weights: str | None, device: str = "auto") -> None:
@@ -91,6 +98,7 @@ class Timm(Encoder):
                 f"Cannot load the timm model {self.model} ({str(error).strip().splitlines()[0]}). "
                 "Check its name and the network, or pass a file as encoder.weights."
             ) from error
+        self._check_size(network.eval())
         if self.weights:
             try:
                 state = timm.models.load_state_dict(str(self.weights), weights_only=True)
@@ -103,7 +111,21 @@ class Timm(Encoder):
                     "Objects are not unpickled: save model.state_dict() of that architecture."
                 ) from error
         self.device = resolve_device(self.device)
-        return network.eval().to(self.device).to(memory_format=torch.channels_last)
+        return network.to(self.device).to(memory_format=torch.channels_last)
+
+    def _check_size(self, network: Any) -> None:
+        import torch
+
+        channels, _, own_size = network.pretrained_cfg["input_size"]
+        size = self.size or own_size
+        try:
+            with torch.no_grad():
+                network(torch.zeros(1, channels, size, size))
+        except (RuntimeError, AssertionError, ValueError) as error:
+            raise UserError(
+                f"{self.model} cannot encode images of {size} pixels ({' '.join(str(error).split())[:120]}). "
+                f"Set encoder.image_size nearer to its own, which is {own_size}."
+            ) from error
 
     def _fit(self, network: Any, state: State) -> State:
         """A user's weights, made to fit the network.
@@ -128,17 +150,11 @@ class Timm(Encoder):
         mean, deviation = (torch.tensor(config[key], device=self.device).view(3, 1, 1) for key in ("mean", "std"))
         with torch.inference_mode(), torch.backends.cudnn.flags(enabled=True, allow_tf32=False):  # as on a CPU
             images = (_resized(batch, self.image_size, self.device) - mean) / deviation
-            try:
-                return self._features(images).cpu().numpy()
-            except (RuntimeError, AssertionError, ValueError) as error:
-                raise UserError(
-                    f"{self.model} cannot encode images of {self.image_size} pixels "
-                    f"({' '.join(str(error).split())[:120]}). Its own encoder.image_size is {config['input_size'][-1]}."
-                ) from error
+            return self._features(images).cpu().numpy()
 
 
 class ResNet50(Timm):
-    """Block 3 max-pooled to 2x1, or block 4 to 1x1: 2,048 values either way."""
+    """Block 3 max-pooled to 2x1, or block 4 to 1x1: 2,048 values either way. The rest is as in `Timm`."""
 
     @validate_call
     def __init__(

@@ -14,6 +14,7 @@ from glnpipe.data.encoders import Encoder
 from glnpipe.data.encoding import About, survey, write_features
 from glnpipe.data.eviction import make_room, mark_used
 from glnpipe.data.keys import encoder_key, features_key
+from glnpipe.data.sources.arrays import CLASS_ORDER
 from glnpipe.data.sources.base import Source
 from glnpipe.data.splits import Split
 from glnpipe.support.errors import UserError
@@ -100,7 +101,7 @@ class Features:
         """Write an .npz on which `dataset=arrays` gives the same results."""
         labels = np.array(self.classes)[self.y]
         arrays = {
-            "class_order": np.array(self.classes),
+            CLASS_ORDER: np.array(self.classes),
             "x_train": self.x[~self.is_test],
             "y_train": labels[~self.is_test],
         }

@@ -14,11 +14,15 @@ def read_text(path: Path) -> str:
     ...     read_text(Path(folder, "notes.txt"))
     'crème brûlée'
     """
-    import chardet
-
-    data = path.read_bytes()
-    found = chardet.detect(data, encoding_era=chardet.EncodingEra.MODERN_WEB, max_bytes=len(data) + 1)
     try:
-        return data.decode(found["encoding"] or "utf-8")
+        return decode(path.read_bytes())
     except UnicodeError as error:
         raise UserError(f"{path} is not a text file. Unpack it if it is compressed, or save it as UTF-8.") from error
+
+
+def decode(data: bytes) -> str:
+    """`data` as text, in the encoding that fits it best."""
+    import chardet
+
+    found = chardet.detect(data, encoding_era=chardet.EncodingEra.MODERN_WEB, max_bytes=len(data) + 1)
+    return data.decode(found["encoding"] or "utf-8")

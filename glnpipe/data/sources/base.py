@@ -14,6 +14,7 @@ from glnpipe.support.errors import UserError
 Label = int | str
 
 MAX_SAMPLES, MAX_FEATURES, MAX_CLASSES, MAX_VALUE = 10_000_000, 20_000, 1000, 1e12
+_MOST_LISTED = 6
 
 
 @dataclass
@@ -40,12 +41,17 @@ class Source(ABC):
     def open(self) -> Samples: ...
 
 
+def as_batch(x: np.ndarray, scale: float) -> np.ndarray:
+    """`x / scale` as an encoder takes it: float32, and with an axis for channels if it holds images."""
+    batch = np.ascontiguousarray(x, np.float32) / np.float32(scale)
+    return batch[..., None] if batch.ndim == 3 else batch
+
+
 def in_memory(x: np.ndarray, labels: list[Label], test: int = 0, scale: float = 1, **fields: Any) -> Samples:
     """Samples from one array, of which the last `test` rows are the test split."""
 
     def read(rows: slice, image_size: int | None) -> np.ndarray:
-        batch = x[rows].astype(np.float32) / np.float32(scale)
-        return batch[..., None] if batch.ndim == 3 else batch
+        return as_batch(x[rows], scale)
 
     return Samples(labels, np.arange(len(x)) >= len(x) - test, read, **fields)
 
@@ -58,16 +64,16 @@ def natural_order(label: Label) -> tuple[Any, ...]:
     return 1, [int(part) if position % 2 else part for position, part in enumerate(parts)], label
 
 
-def listing(names: Iterable[Any], most: int = 6) -> str:
-    """Names for a message, of which no more than `most` are spelled out.
+def listing(names: Iterable[Any], quoted: bool = True) -> str:
+    """Names for a message, of which only the first few are spelled out.
 
-    >>> listing(["a", "b", "c", "d"], most=2)
-    "'a', 'b' and 2 more"
+    >>> listing("abcdefgh")
+    "'a', 'b', 'c', 'd', 'e', 'f' and 2 more"
     """
-    quoted = [repr(name) for name in names]
-    if len(quoted) > most:
-        return f"{', '.join(quoted[:most])} and {len(quoted) - most:,} more"
-    return ", ".join(quoted)
+    texts = [repr(name) if quoted else name for name in names]
+    if len(texts) > _MOST_LISTED:
+        return f"{', '.join(texts[:_MOST_LISTED])} and {len(texts) - _MOST_LISTED:,} more"
+    return ", ".join(texts)
 
 
 def existing(path: Path, key: str, folder: bool = False) -> Path:

@@ -25,7 +25,7 @@ class Digits(Source):
         from sklearn.datasets import load_digits
 
         digits = load_digits()
-        return in_memory(digits.images, digits.target.tolist(), scale=16, is_bundled=True)
+        return in_memory(digits.images, digits.target.tolist(), scale=16, recipe={"array_scale": 16}, is_bundled=True)
 
 
 class Torchvision(Source):

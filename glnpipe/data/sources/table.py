@@ -1,133 +1,158 @@
-"""`dataset=table`: CSV, TSV or Parquet, with one row for each sample."""
+"""`dataset=table`: a CSV, spreadsheet or Parquet file with one row for each sample."""
 
-import csv
-import re
-import warnings
-from collections import Counter
-from dataclasses import replace
+from collections.abc import Collection, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import Any, Literal
 
 import numpy as np
 from pydantic import validate_call
 
-from glnpipe.data.sources.base import MAX_FEATURES, MAX_VALUE, Label, Samples, Source, check_limit, existing, in_memory
-from glnpipe.support.errors import UserError, choose_from
-from glnpipe.support.files import file_digest
-
-if TYPE_CHECKING:
-    import pandas as pd
-
-
-def read_table(path: Path, label: str, decimal: str = ".") -> "pd.DataFrame":
-    """The file's cells, indexed by row number as a spreadsheet shows it. The `label` column stays text."""
-    import pandas as pd
-
-    try:
-        if path.suffix.lower() in (".parquet", ".pq"):
-            frame = pd.read_parquet(path).rename(columns=str)
-            return frame.set_axis(pd.RangeIndex(1, len(frame) + 1))
-        with path.open(encoding="utf-8-sig", newline="") as file:
-            line = file.readline()
-        if line.startswith("sep="):
-            raise UserError(f"{path} begins with a 'sep=' line. Delete that line; the separator is found without it.")
-        headers = {
-            sep: [name.strip() for name in next(csv.reader([line], delimiter=sep, skipinitialspace=True), [])]
-            for sep in ",;\t|"
-        }
-        sep, header = max(headers.items(), key=lambda item: (label in item[1], len(item[1])))
-        check_limit(len(header) - 1, MAX_FEATURES, "features", "Reduce them first.")
-        if label not in header:
-            return pd.DataFrame(columns=header)
-        if repeated := [name for name, count in Counter(header).items() if name and count > 1]:
-            raise UserError(f"{path} has two columns named {repeated[0]!r}. Rename one.")
-        names = [name or f"#{number}" for number, name in enumerate(header, 1)]
-        with warnings.catch_warnings():
-            warnings.simplefilter("error", pd.errors.ParserWarning)
-            warnings.simplefilter("ignore", pd.errors.DtypeWarning)
-            frame = pd.read_csv(
-                path, sep=sep, header=0, names=names, index_col=False, dtype={label: str}, decimal=decimal,
-                keep_default_na=False, na_values=[""], skip_blank_lines=False, skipinitialspace=True,
-            )  # fmt: skip
-    except UserError:
-        raise
-    except UnicodeError as error:
-        raise UserError(
-            f"{path} is not UTF-8 text. Unpack it if it is compressed, or save it as 'CSV UTF-8'."
-        ) from error
-    except (ValueError, csv.Error, pd.errors.ParserWarning) as error:
-        raise UserError(f"Cannot read {path} as a table ({str(error).strip()}). Mend it, or save it again.") from error
-    frame.index += 2
-    unused = [name for name, given in zip(names, header, strict=True) if not given and frame[name].isna().all()]
-    return frame.drop(columns=unused).dropna(how="all")
-
-
-def numbers(frame: "pd.DataFrame", path: Path, decimal: str = ".") -> np.ndarray:
-    """The cells as floats; the first that is no number is named."""
-    import pandas as pd
-
-    out = np.empty(frame.shape, np.float64 if frame.size < 2**20 else np.float32)
-    for index, (name, cells) in enumerate(frame.items()):
-        values = cells
-        if cells.dtype.kind not in "biuf":
-            text = cells.astype(str).str.strip().str.translate(str.maketrans(decimal + ".", "." + decimal))
-            values = pd.to_numeric(text, errors="coerce")
-        column = values.to_numpy(np.float64, na_value=np.nan)
-        if len(bad := np.flatnonzero(~(np.abs(column) <= MAX_VALUE))):
-            cell = cells.iloc[bad[0]]
-            problem = "is empty" if pd.isna(cell) else f"holds {str(cell)[:40]!r}, not a number within ±{MAX_VALUE:.0e}"
-            remedy = "Write it without units or thousands separators"
-            if decimal == "." and re.fullmatch(r"-?\d*,\d+(e.?\d+)?", str(cell).strip(), re.IGNORECASE):
-                remedy += ", set dataset.decimal=comma if that is a decimal comma"
-            remedy = "Fill it in" if pd.isna(cell) else remedy
-            raise UserError(
-                f"{path}: row {frame.index[bad[0]]}, column {name!r} {problem}. "
-                f"{remedy}, or leave the column out with dataset.ignore."
-            )
-        out[:, index] = column
-    return out
+from glnpipe.data.names import LabelCase, find_name, join_spellings
+from glnpipe.data.sources.base import Label, Samples, Source, existing, in_memory, listing
+from glnpipe.data.tables.cells import Cells
+from glnpipe.data.tables.columns import Column, choose_columns
+from glnpipe.data.tables.files import read_table
+from glnpipe.data.tables.matrix import Missing, feature_matrix
+from glnpipe.data.tables.rows import drop_rows_without_a_sample
+from glnpipe.data.tables.vectors import spread_vectors
+from glnpipe.support.errors import UserError
 
 
 class Table(Source):
+    """docs/data.md describes the settings.
+
+    Args:
+        path: The table.
+        test_path: A second table, which is the test split.
+        label: The column of classes.
+        ignore: Columns that are not features.
+        keep: Columns that are features, though they look like ids or like the label.
+        categories: Columns to read as categories, though they look like numbers or free text.
+        decimal: The decimal mark.
+        missing: What a missing number leads to.
+        label_case: Whether labels that differ only in case are one class.
+    """
+
     @validate_call(config={"coerce_numbers_to_str": True})
     def __init__(
-        self, *, path: str, test_path: str | None, label: str, ignore: list[str], decimal: Literal["point", "comma"]
+        self,
+        *,
+        path: str,
+        test_path: str | None = None,
+        label: str = "label",
+        ignore: Sequence[str] = (),
+        keep: Sequence[str] = (),
+        categories: Sequence[str] = (),
+        decimal: Literal["auto", "point", "comma"] = "auto",
+        missing: Missing = "refuse",
+        label_case: LabelCase = "auto",
     ) -> None:
-        given = {"dataset.path": path, "dataset.test_path": test_path}
-        self.paths = [existing(Path(name).expanduser(), key) for key, name in given.items() if name is not None]
-        self.label, self.ignore, self.decimal = label, ignore, "." if decimal == "point" else ","
-
-    def fingerprint(self) -> str:
-        return " ".join(map(file_digest, self.paths))
+        self.path = existing(Path(path).expanduser(), "dataset.path")
+        self.test_path = existing(Path(test_path).expanduser(), "dataset.test_path") if test_path else None
+        self.label, self.ignore, self.keep, self.categories = label, ignore, keep, categories
+        self.decimal = None if decimal == "auto" else decimal
+        self.missing, self.label_case = missing, label_case
 
     def open(self) -> Samples:
-        frames, labels = zip(*map(self._read, self.paths), strict=True)
-        if unshared := set(frames[0].columns) ^ set(frames[-1].columns):
-            raise UserError(f"Only one of the two tables has a column {min(unshared)!r}. Give both the same columns.")
-        xs = [
-            numbers(frame[frames[0].columns], path, self.decimal)
-            for frame, path in zip(frames, self.paths, strict=True)
-        ]
-        samples = in_memory(np.concatenate(xs), [label for part in labels for label in part], sum(map(len, xs[1:])))
-        return replace(samples, columns=list(frames[0].columns))
+        import pandas as pd
 
-    def _read(self, path: Path) -> tuple["pd.DataFrame", list[Label]]:
-        frame = read_table(path, self.label, self.decimal)
-        for key, name in [("label", self.label), *(("ignore", name) for name in self.ignore)]:
-            if name not in frame:
-                raise UserError(
-                    f"{path} has no column {name!r}: its first row must name the columns, "
-                    f"and dataset.{key} one of them. {choose_from(name, frame.columns)}"
-                )
-        labels, frame = frame[self.label], frame.drop(columns=[self.label, *self.ignore])
-        if frame.empty:
-            raise UserError(f"{path} has no rows, or no column of features. Check that it is the right file.")
-        if unnamed := [name for name in frame if name == "#1" or name.startswith("Unnamed: ")]:
+        train = self._read(self.path, [])
+        tables = [train]
+        if self.test_path:
+            tables.append(self._read(self.test_path, set(train.text(self._label_column(train)))))
+        labels, notes = join_spellings(
+            [label for table in tables for label in self._pop_labels(table)], self.label_case
+        )
+        ignore, keep, categories = (self._columns_named(train, key) for key in ("ignore", "keep", "categories"))
+        for table in tables:
+            _leave_out(table, ignore)
+            spread_vectors(table)
+            table.decimal = table.decimal or train.decimal
+
+        y = pd.factorize(np.array(labels[: len(train.rows)], object))[0]
+        columns, left_out = choose_columns(train, y, keep, categories, flag_missing=self.missing == "flag")
+        notes += _column_notes(columns, left_out)
+        if not columns:
+            raise UserError(f"{self.path} has no column of features. {' '.join(notes) or 'Check the file.'}")
+        matrices, usable = zip(*(feature_matrix(table, columns, self.missing) for table in tables), strict=True)
+        x, is_usable = np.concatenate(matrices), np.concatenate(usable)
+        if not is_usable.all():
+            notes.append(f"Left out {np.sum(~is_usable):,} of {len(x):,} rows for a missing number.")
+            x, labels = x[is_usable], [label for label, used in zip(labels, is_usable, strict=True) if used]
+        return in_memory(
+            x,
+            labels,
+            test=sum(map(np.count_nonzero, usable[1:])),
+            columns=[feature for column in columns for feature in column.features],
+            notes=train.notes + notes + [f"Test table: {note}" for table in tables[1:] for note in table.notes],
+            recipe={
+                "columns": [vars(column) for column in columns],
+                "ignored": ignore,
+                "decimal": train.decimal,
+                "missing": self.missing,
+            },
+        )
+
+    def _read(self, path: Path, classes: Collection[str]) -> Cells:
+        cells = read_table(path, [self.label], [self.label, *self.ignore, *self.categories], self.decimal)
+        label = self._label_column(cells)
+        if len(cells.rows) and not np.isscalar(cells.columns[label][0]):
+            raise cells.error(0, label, "is not a single label. Give each row a name or a number.")
+        drop_rows_without_a_sample(cells, label, classes)
+        if not len(cells.rows):
+            raise UserError(f"{path} has no rows. Check that it is the right file.")
+        return cells
+
+    def _label_column(self, cells: Cells) -> str:
+        return cells.name_of(self.label, "a row must name the columns, and dataset.label one of them")
+
+    def _pop_labels(self, cells: Cells) -> list[Label]:
+        """Take the labels out of `cells`. They are integers where the file stores such, and otherwise text."""
+        name = self._label_column(cells)
+        text, column = cells.text(name), cells.columns.pop(name)
+        if (is_empty := text == "").any():
             raise UserError(
-                f"{path}: column {unnamed[0]!r} has no name. If it numbers the rows, it may give the classes away: "
-                f"""add "dataset.ignore=['{unnamed[0]}']". Otherwise name it."""
+                f"{cells.path}: row {cells.rows[is_empty.argmax()]} has no label. Fill it in, or delete the row."
             )
-        text = labels.astype(str).str.strip()
-        if (empty := labels.isna() | (text == "")).any():
-            raise UserError(f"{path}: row {empty.idxmax()} has no label. Fill it in, or delete the row.")
-        return frame, (labels if labels.dtype.kind in "iu" else text).tolist()
+        return column.tolist() if column.dtype.kind in "iu" else text.tolist()
+
+    def _columns_named(self, cells: Cells, key: str) -> list[str]:
+        return [
+            cells.name_of(name, f"dataset.{key} must name columns other than the label") for name in getattr(self, key)
+        ]
+
+
+def read_new_rows(path: Path, recipe: dict[str, Any], label: str, classes: Collection[str]) -> tuple[Cells, np.ndarray]:
+    """A table's cells, and its features as `recipe` says. The column `label`, of `classes`, need not be there."""
+    columns = [Column(**column) for column in recipe["columns"]]
+    known = {name for column in columns for name in (column.name, column.name.removesuffix("[0]"))}
+    text = [label, *recipe["ignored"], *(column.name for column in columns if column.categories is not None)]
+    cells = read_table(path, known, text)
+    cells.decimal = cells.decimal or recipe["decimal"]
+    if found := find_name(label, cells.columns):
+        drop_rows_without_a_sample(cells, found, classes)
+    _leave_out(cells, [label, *recipe["ignored"]])
+    spread_vectors(cells)
+    x, is_usable = feature_matrix(cells, columns, recipe["missing"])
+    if not is_usable.all():
+        cells.notes.append(f"Left out for a missing number: row {listing(cells.rows[~is_usable].tolist())}.")
+        cells.keep_rows(is_usable)
+    return cells, x[is_usable]
+
+
+def _leave_out(cells: Cells, names: list[str]) -> None:
+    for name in names:
+        if found := find_name(name, cells.columns):
+            del cells.columns[found]
+
+
+def _column_notes(columns: list[Column], left_out: dict[str, str]) -> list[str]:
+    notes = []
+    if left_out:
+        reasons = listing((f"{name!r} ({reason})" for name, reason in left_out.items()), quoted=False)
+        notes.append(f"Left out column {reasons}; dataset.keep overrules this.")
+    if categorical := [column.name for column in columns if column.categories is not None]:
+        notes.append(f"Made one-hot features of {listing(categorical)}.")
+    if flagged := [column.name for column in columns if column.flags_missing]:
+        notes.append(f"Flagged the missing numbers of {listing(flagged)}.")
+    return notes
