@@ -1,4 +1,5 @@
 import os
+import sys
 from pathlib import Path
 
 import pytest
@@ -19,4 +20,10 @@ def private_directories(tmp_path_factory):
 
 @pytest.fixture(autouse=True)
 def working_directory(tmp_path, monkeypatch):
+    """Each test has a directory of its own, and the modules that it writes there end with it."""
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", [*sys.path, str(tmp_path)])
+    yield
+    for name, module in list(sys.modules.items()):
+        if str(getattr(module, "__dict__", {}).get("__file__")).startswith(str(tmp_path)):
+            del sys.modules[name]

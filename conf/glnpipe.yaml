@@ -26,11 +26,12 @@ holdout:
   seed: 0
 
 scenario:
-  class_order: null  # labels, or positions from 0
+  class_order: null  # labels, or positions from 0; or random, icarl
   shuffle: true
   phases: null  # stop after this many
   per_class: null  # use at most this many training samples of a class
   imbalance: 1  # the largest class's size over the smallest's
+  reuse: false  # whether counts may ask for more samples than a class has
 
 wandb:
   mode: auto  # as W&B's own settings say; else online if logged in, and offline if not

@@ -14,6 +14,7 @@ from glnpipe.config.foreign import read_search
 from glnpipe.config.overrides import as_overrides, is_override, key_of, quoted
 from glnpipe.results.record import Result, as_frame
 from glnpipe.results.repeat import read_earlier
+from glnpipe.support.code import unload_if_edited
 from glnpipe.support.errors import UserError
 from glnpipe.support.files import atomic, cache_root, digest
 
@@ -107,6 +108,7 @@ def compare(*arguments: str, data: Data = None) -> "pd.DataFrame":
 
 def _parted(arguments: Sequence[Any], data: Data) -> tuple[list[str], list[str]]:
     """The names of files or learners, and the overrides, those for the `data` included."""
+    unload_if_edited()
     arguments = [str(item) if isinstance(item, Path) else item for item in arguments]
     names = [item for item in arguments if isinstance(item, str) and not is_override(item)]
     overrides = as_overrides([item for item in arguments if item not in names])
@@ -129,7 +131,9 @@ def _saved(data: Sequence[Any]) -> Path:
         if array.dtype == object:
             raise UserError(f"data: {name} holds objects or missing values. Give numbers, and text as labels only.")
         arrays[name] = np.ascontiguousarray(array)
-    contents = [[name, array.shape, array.dtype.str, xxhash.xxh3_64_hexdigest(array.data)] for name, array in arrays.items()]
+    contents = [
+        [name, array.shape, array.dtype.str, xxhash.xxh3_64_hexdigest(array.data)] for name, array in arrays.items()
+    ]
     path = cache_root() / "arrays" / f"{digest(contents)}.npz"
     if not path.exists():
         with atomic(path) as scratch, scratch.open("wb") as file:

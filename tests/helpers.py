@@ -1,14 +1,18 @@
 """What tests in several folders use."""
 
+import io
 import os
 import subprocess
 import sys
+from contextlib import redirect_stderr, redirect_stdout
 from pathlib import Path
 
 import numpy as np
 
+from glnpipe.cli import dispatch
 from glnpipe.config.compose import Composer
 from glnpipe.learners import saving
+from glnpipe.support.code import unload_if_edited
 
 GLNPIPE = [sys.executable, "-m", "glnpipe"]
 compose = Composer()
@@ -23,6 +27,14 @@ def cli(*arguments, fails=False, **environment):
     assert bool(done.returncode) == fails, output
     assert "Traceback" not in output, output
     return output
+
+
+def command(*arguments):
+    """As `cli`, but in this process, which is quicker. Bad input raises `UserError`."""
+    unload_if_edited()
+    with redirect_stdout(io.StringIO()) as printed, redirect_stderr(printed):
+        dispatch(list(arguments))
+    return printed.getvalue()
 
 
 def learner(*overrides):

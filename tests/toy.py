@@ -18,7 +18,7 @@ import numpy as np
 from glnpipe import Learner
 
 class Toy(Learner):
-    def __init__(self, skill, fault, nap):
+    def __init__(self, skill, fault, nap, style='plain', twist=0):
         self.skill, self.fault, self.nap, self.x, self.y = skill, fault, nap, [], []
 
     def learn(self, x, y):
@@ -27,6 +27,11 @@ class Toy(Learner):
             raise RuntimeError("as asked")
         if self.fault == "die":
             os.kill(os.getpid(), 9)
+        if self.fault == "die once" and not os.path.exists("died"):
+            open("died", "w").close()
+            os.kill(os.getpid(), 9)
+        if self.fault == "diverge" and self.skill > 0.3:
+            raise FloatingPointError("diverged")
         self.x, self.y = [*self.x, *x], [*self.y, *y]
 
     def predict(self, x):
@@ -37,14 +42,14 @@ SWEEP = """
 config: {learner: toy, sweep.trials: 14, sweep.confirm: 1, sweep.prune: 0.5}
 space:
   learner.skill: interval(0, 1)
-  scenario: [ci, cir2]
-  scenario.per_class: {values: "range(20, 60)", when: {scenario: ci}}
+  learner.style: [plain, odd]
+  learner.twist: {values: "range(20, 60)", when: {learner.style: odd}}
 """
 
 
 def make_toy():
-    write("toy.py", TOY)
-    write("conf/learner/toy.yaml", "{name: toy, _target_: toy.Toy, skill: 1, fault: none, nap: 0}")
+    write("cheap.py", TOY)
+    write("conf/learner/toy.yaml", "{name: toy, _target_: cheap.Toy, skill: 1, fault: none, nap: 0, style: plain}")
     write("sweeps/toy.yaml", SWEEP)
 
 

@@ -23,7 +23,7 @@ from yaml import YAMLError
 
 from glnpipe.config.mistakes import explain
 from glnpipe.config.overrides import choices, is_varied, key_of, parse, value_of
-from glnpipe.config.schema import Config, Scenario
+from glnpipe.config.schema import Config, is_shared
 from glnpipe.config.text import declared_type, literal, read_value
 from glnpipe.support.errors import UserError
 from glnpipe.support.files import bundled
@@ -32,6 +32,7 @@ CONFIG_NAME = "glnpipe"
 CONFIG_ERRORS = HydraException, OmegaConfBaseException, YAMLError
 MAX_GRID = 100_000
 _COMPONENTS = "dataset", "encoder", "scenario", "learner", "gating"
+_GIVEN_BY_THE_RUN = "seed", "device", "layers", "gating"  # arguments that are no settings of their component
 
 
 class Composer:
@@ -101,9 +102,7 @@ class Composer:
                 if key not in chosen and value is not None:
                     config[key] = value
                 elif key == "scenario":  # another scenario keeps the order of classes and the like
-                    config[key].update(
-                        {name: value[name] for name in value.keys() & Scenario.model_fields.keys() - {"name"}}
-                    )
+                    config[key].update({name: value[name] for name in value if is_shared(f"scenario.{name}")})
         OmegaConf.set_struct(config, True)
         return config
 
@@ -158,6 +157,7 @@ def _apply(override: str, config: DictConfig) -> None:
         with open_dict(node):  # type: ignore[arg-type]
             del node[name]
         return
-    annotation = declared_type(key, OmegaConf.select(config, f"{key.partition('.')[0]}._target_"))
-    is_known = annotation is not None and not key.endswith((".seed", ".device", ".layers", ".gating"))
+    section, _, name = key.partition(".")
+    annotation = declared_type(key, OmegaConf.select(config, f"{section}._target_"))
+    is_known = annotation is not None and section in _COMPONENTS and name not in _GIVEN_BY_THE_RUN
     OmegaConf.update(config, key, read_value(override, annotation), force_add=override.startswith("+") or is_known)

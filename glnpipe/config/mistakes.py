@@ -53,10 +53,6 @@ def why_unused(key: str, config: Config) -> str | None:
         return f"model={config.model.name}"
     if section in ("gating", "model") and getattr(config, section) is None:
         return f"learner={config.learner.name}"
-    if config.model and key in ("model.layers", "model.depth", "model.width"):
-        is_stack = bool(config.model.depth and config.model.width)
-        if is_stack == (key == "model.layers"):
-            return f"model={config.model.name}"
     return None
 
 

@@ -92,6 +92,12 @@ class Config(Section):
         return self.model_dump(by_alias=True, exclude={"device", "output", "wandb", "sweep"})
 
 
+def is_shared(key: str) -> bool:
+    """Whether a setting belongs to every scenario, as `scenario.class_order` does, and not to the chosen one."""
+    section, _, name = key.partition(".")
+    return section == "scenario" and name in Scenario.model_fields.keys() - Component.model_fields.keys()
+
+
 def flatten(values: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
     """Nested mappings as one, under dotted keys."""
     flat: dict[str, Any] = {}

@@ -8,7 +8,7 @@ from glnpipe.config.compose import Composer
 from glnpipe.config.files import SearchFile, TableFile
 from glnpipe.config.foreign import read_search
 from glnpipe.config.overrides import Numeral, from_mapping, is_varied, key_of, merged, value_of
-from glnpipe.config.schema import Config, flatten
+from glnpipe.config.schema import Config, flatten, is_shared
 from glnpipe.results.layout import Layout, write_index
 from glnpipe.search.grid import Grid, run_grids
 from glnpipe.search.launch import Runner
@@ -52,7 +52,7 @@ def comparison_file(learners: list[str], overrides: list[str], compose: Composer
             rows[name] = {"learner": name}
             if compose([f"learner={name}"]).learner.options:
                 err.print(f"Warning: {name} keeps its defaults, since there is no sweeps/{name}.yaml to tune it over.")
-    varied = [item for item in overrides if is_varied(item)]
+    varied = [item for item in overrides if is_varied(item) and key_of(item) != "seed"]
     if fixed := [key for key in map(key_of, varied) if key.partition(".")[0] in _OF_THE_COMMAND]:
         raise UserError(f"A comparison has one {fixed[0]}. Give it a single value.")
     columns = {}
@@ -73,6 +73,9 @@ class Tables:
             raise UserError(f"{varied[0]}: only seed may have several values here. Run the command once for each.")
         self._files, self._compose = files, compose
         self._cells = [cell for table in files for cell in self._read_cells(table, overrides)]
+        for override in overrides:
+            if not any(override in cell.overrides for cell in self._cells):
+                err.print(f"Warning: {override} has no effect, since every cell has its own choice.")
         first = compose.grid(self._cells[0].overrides)[0]
         config = compose(first)
         self.runner, self._objectives = Runner(compose, first, config, default_root), config.sweep.objectives
@@ -86,15 +89,16 @@ class Tables:
         return table == COMPARISON or any("tune" in row for row in self._files[table].rows.values())
 
     def _read_cells(self, table: str, users: list[str]) -> Iterator[Cell]:
-        """A cell's own settings win, or its label would lie. A group that it chooses keeps that option's keys."""
+        """A cell's own settings win, or its label would lie."""
         file = self._files[table]
         for row, in_row in file.rows.items():
             for column, in_column in (file.columns or {"": {}}).items():
                 own = flatten(in_column) | flatten(in_row) | flatten(file.cells.get(row, {}).get(column, {}))
+                search = _learners_search(str(own.pop("tune"))) if "tune" in own else SearchFile()
+                own = {key: value for key, value in search.config.items() if key == "learner"} | own
                 shared = merged(file.overrides(), users)
                 if table != COMPARISON:
-                    shared = [item for item in shared if key_of(item).partition(".")[0] not in own]
-                search = _learners_search(str(own.pop("tune"))) if "tune" in own else SearchFile()
+                    shared = [item for item in shared if _applies(key_of(item), own)]
                 overrides = merged(search.overrides(), shared, from_mapping(own))
                 if self._is_compared(table):
                     overrides = self._with_replicates(overrides)
@@ -168,6 +172,11 @@ class Tables:
             if cell.sweep:
                 layout.searches.setdefault(cell.row, {})[cell.column] = cell.sweep.root.relative_to(root).as_posix()
         write_index(root, layouts)
+
+
+def _applies(key: str, own: dict[str, Any]) -> bool:
+    """A cell that chooses a group keeps that option's keys."""
+    return key.partition(".")[0] not in own or is_shared(key)
 
 
 def _learners_search(name: str) -> SearchFile:

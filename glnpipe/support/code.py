@@ -14,6 +14,7 @@ import sysconfig
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from importlib.machinery import ModuleSpec
 from pathlib import Path
 from typing import Any
 
@@ -22,7 +23,7 @@ from glnpipe.support.files import digest
 
 # Settings count by their values, and messages change no number.
 _NOT_FOLLOWED = "glnpipe.config.", *(f"glnpipe.support.{module}." for module in ("code", "console", "errors", "text"))
-_SPECS: dict[int, object] = {}  # a module gets a new one whenever it is loaded; kept, so that no id comes again
+_AS_LOADED: dict[str, tuple[ModuleSpec, bytes]] = {}  # the source of each of the user's modules that is in use
 
 
 def code_digest(*names: str) -> str:
@@ -118,9 +119,8 @@ class _Module:
 
 
 @functools.cache
-def _parse(name: str, path: Path, loaded: int) -> _Module:
-    """A file is read once for each time that it is `loaded`, so that a digest describes the code that runs."""
-    module, tree = _Module(name), ast.parse(path.read_bytes(), path)
+def _parse(name: str, path: Path, source: bytes) -> _Module:
+    module, tree = _Module(name), ast.parse(source, path)
     package = name if path.name == "__init__.py" else name.rpartition(".")[0]
     for node in ast.walk(tree):
         if isinstance(node, ast.Import):
@@ -171,9 +171,33 @@ def _find(name: str, packages: set[str]) -> tuple[_Module, str] | None:
     if path.suffix != ".py" or not path.is_file():
         return None
     module = ".".join(parts)
-    loaded = None if top == "glnpipe" else getattr(sys.modules.get(module), "__spec__", None)
-    _SPECS[id(loaded)] = loaded
-    return _parse(module, path, id(loaded)), rest[0] if rest else ""
+    return _parse(module, path, _source(module, path)), rest[0] if rest else ""
+
+
+def _source(module: str, path: Path) -> bytes:
+    """The file as it was when the module was loaded, so that a digest describes the code that runs."""
+    if module.partition(".")[0] == "glnpipe":
+        return _read_once(path)
+    if not (spec := getattr(sys.modules.get(module), "__spec__", None)):
+        return path.read_bytes()
+    if module not in _AS_LOADED or _AS_LOADED[module][0] is not spec:  # each load makes a new spec
+        _AS_LOADED[module] = spec, path.read_bytes()
+    return _AS_LOADED[module][1]
+
+
+_read_once = functools.cache(Path.read_bytes)
+
+
+def unload_if_edited() -> None:
+    """Have the user's modules imported afresh if one has been edited, as happens between two calls in a notebook."""
+    in_use = {
+        module: (Path(str(spec.origin)), source)
+        for module, (spec, source) in _AS_LOADED.items()
+        if getattr(sys.modules.get(module), "__spec__", None) is spec
+    }
+    if any(path.exists() and path.read_bytes() != source for path, source in in_use.values()):
+        for module in in_use:
+            del sys.modules[module]
 
 
 @functools.cache

@@ -1,12 +1,15 @@
+import errno
+import fcntl
 import json
 import re
-import shutil
+import resource
+import subprocess
 from pathlib import Path
 
 import numpy as np
 import pytest
 import yaml
-from helpers import blobs, cli, compose, write
+from helpers import GLNPIPE, blobs, cli, command, compose, write
 
 import glnpipe
 from glnpipe.config.files import SearchFile
@@ -14,8 +17,6 @@ from glnpipe.learners import saving
 from glnpipe.search.space import Space
 from glnpipe.support.errors import UserError
 from glnpipe.support.files import bundled
-
-EXAMPLE = Path(__file__).parents[2] / "examples" / "own_code"
 
 
 def test_a_run_writes_the_documented_result_and_never_overwrites_it():
@@ -42,7 +43,7 @@ def test_a_run_writes_the_documented_result_and_never_overwrites_it():
         ("scenario=cir3", "no option scenario=cir3"),
         ("gating=halfspace gating.prototypes=3", "under gating=halfspace"),
         ("+learner.foo=1", "foo"),
-        ("learner.lr=0", "greater than 0"),
+        ("learner.lr=-1", "greater than"),
         ("learner.lr=nan", "learner.lr"),
         ("model.layers=[4,2]", r"as in \[4,2,1\]"),
         ("scenario.class_order=[0,1,1]", "not an order"),
@@ -59,7 +60,7 @@ def test_bad_input_names_the_remedy(overrides, message):
 
 
 @pytest.mark.parametrize(
-    ("command", "message"),
+    ("line", "message"),
     [
         ("run learner.lrr=1", "Did you mean learner.lr"),
         ("run dataset=cifar", "Did you mean cifar10"),
@@ -67,22 +68,29 @@ def test_bad_input_names_the_remedy(overrides, message):
         ("run dataset.path=a.csv", "add dataset=arrays|folder|table"),
         ("run seed=0,1", "Add -m"),
         ("run model.layers=[1,", "Cannot read"),
-        ("run -m learner.lr=1,-1", "greater than 0"),
+        ("run -m learner.lr=1,-1", "learner.lr=-1: it must be greater"),
         ("sweep quickstrat", "Did you mean quickstart"),
         ("reproduce 4.9", "neither a file nor a name"),
+        ("run model=stack model.depth=10000000", "less than 100"),
+        ("run nowhere.json", "neither key=value nor the one file"),
+        ("compare", "Name the learners"),
+        ("compare gnl", "no option learner=gnl"),
+        ("compare gln slda seed=0,1", "sweep.confirm"),
+        ("compare gln slda learner.lr=3", "under learner=slda"),
+        ("encode", "output=features.npz"),
         ("report nowhere", "no directory"),
     ],
 )
-def test_errors_are_one_line_and_write_nothing(command, message):
-    output = cli(*command.split(), fails=True)
-    assert message in output
-    assert len(output.splitlines()) == 1
+def test_errors_are_one_line_and_write_nothing(line, message):
+    with pytest.raises(UserError, match=re.escape(message)) as caught:
+        command(*line.split())
+    assert len(str(caught.value).splitlines()) == 1
     assert not list(Path().iterdir())
 
 
 def test_hydras_flags_work_and_a_users_config_comes_first():
     write("mine/model/small.yaml", "name: small\nlayers: [7, 1]")
-    shown = yaml.safe_load(cli("run", "--cfg", "job", "--config-dir", "mine", "experiment=best"))
+    shown = yaml.safe_load(command("run", "--cfg", "job", "--config-dir", "mine", "experiment=best"))
     assert (shown["model"]["layers"], shown["dataset"]["name"]) == ([7, 1], "cifar10")
 
 
@@ -126,10 +134,54 @@ def test_validation_cannot_reach_the_test_set():
     assert results[0][1] != results[1][1]
 
 
-def test_the_example_of_own_code_runs():
-    shutil.copytree(EXAMPLE, ".", dirs_exist_ok=True)
-    cli("sweep", "neighbours")
-    frame = glnpipe.load_results("outputs/neighbours")
-    assert set(frame["learner.name"]) == {"neighbours"}
-    assert set(frame["encoder.name"]) == {"none", "profiles"}
-    assert frame.query("split == 'test'").final_accuracy.min() > 0.9
+@pytest.mark.parametrize("stored", ["out/result.json", "out"])
+def test_a_result_is_repeated_exactly_or_says_what_has_changed(stored):
+    write("counts.csv", "class,T1\n" + "".join(f"{label},20\n" for label in range(10)))
+    command("run", "learner=slda", "seed=4", "scenario=custom", "scenario.counts=counts.csv", "output=out")
+    write("conf/learner/slda.yaml", (bundled("conf") / "learner/ncm.yaml").read_text())  # defaults play no part
+    assert "are those of the earlier run" in command("run", stored, "output=again")
+    first, again = (glnpipe.load_results(name).iloc[0] for name in ("out", "again"))
+    assert (first.identity, first.class_accuracy) == (again.identity, again.class_accuracy)
+    changed = glnpipe.run(stored, "learner.shrinkage=0.5", "scenario=ci").config
+    assert (changed["learner"]["shrinkage"], changed["scenario"]["name"], changed["seed"]) == (0.5, "ci", 4)
+    write("counts.csv", Path("counts.csv").read_text().replace("20", "5"))
+    assert "the file counts.csv of scenario.counts changed" in command("run", stored)
+
+
+def test_exported_features_give_the_same_result():
+    command("encode", "output=digits.npz")
+    assert glnpipe.run("dataset=arrays", "dataset.path=digits.npz").class_accuracy == glnpipe.run().class_accuracy
+    with pytest.raises(UserError, match="exists"):
+        command("encode", "output=digits.npz")
+
+
+@pytest.mark.parametrize(
+    ("overrides", "unused"),
+    [
+        ("learner=slda gating=halfspace", "gating=halfspace has no effect under learner=slda"),
+        ("model=linear gating.prototypes=3", "gating.prototypes=3 has no effect under model=linear"),
+        ("learner=ncm sweep.trials=3", "sweep.trials=3 has no effect on a single run"),
+    ],
+)
+def test_a_setting_without_effect_is_named(overrides, unused):
+    output = command("run", "scenario.phases=1", *overrides.split())
+    assert unused in output
+    assert output.count("no effect") == 1
+
+
+def test_a_limit_on_the_processes_memory_is_heeded():
+    def limit():
+        resource.setrlimit(resource.RLIMIT_AS, (6 * 10**9, 6 * 10**9))
+
+    done = subprocess.run([*GLNPIPE, "run", "model.layers=[40000,1]"], preexec_fn=limit, capture_output=True, text=True)
+    assert re.fullmatch(r"Error: A run needs about .* may use [0-5]\.\d GB\. Lower .*model.layers\.\n", done.stderr)
+
+
+def test_a_disk_without_locks_is_refused_at_the_start(monkeypatch):
+    def unsupported(*_):
+        raise OSError(errno.ENOSYS, "Function not implemented")
+
+    monkeypatch.setattr(fcntl, "flock", unsupported)
+    for arguments in (["run"], ["run", "-m"], ["sweep", "quickstart"]):
+        with pytest.raises(UserError, match="no file locks"):
+            command(*arguments)

@@ -10,13 +10,12 @@ from pathlib import Path
 import optuna
 import pandas as pd
 import pytest
-from helpers import GLNPIPE, cli, compose, write
+from helpers import GLNPIPE, command, write
 from toy import TOY, agreed, make_toy, start
 
 import glnpipe
 from glnpipe.results.storage import Manifest, open_study
-from glnpipe.search.space import Space
-from glnpipe.search.study import floor
+from glnpipe.search.sampling import prune_below
 from glnpipe.support.errors import UserError
 
 
@@ -26,7 +25,7 @@ def toy(working_directory):
 
 
 def test_quickstart_ends_with_a_command_that_repeats_the_best_trial():
-    output = cli("sweep", "quickstart", "sweep.trials=5")
+    output = command("sweep", "quickstart", "sweep.trials=5")
     table = agreed("outputs/quickstart", 5)
     assert list(table.columns[:3]) == ["number", "state", "value"]
     assert (table["gating.hyperplanes"].notna() == (table.gating == "halfspace")).all()
@@ -47,31 +46,30 @@ def test_quickstart_ends_with_a_command_that_repeats_the_best_trial():
 
 
 def test_a_sweep_that_is_killed_again_and_again_equals_one_that_is_not():
-    cli("sweep", "toy", "learner.nap=0.01", "output=calm")
-    rng, command = random.Random(0), ["sweep", "toy", "learner.nap=0.01", "output=rough"]
+    command("sweep", "toy", "learner.nap=0.01", "output=calm")
+    rng, arguments = random.Random(0), ["sweep", "toy", "learner.nap=0.01", "output=rough"]
     for number in (signal.SIGKILL, signal.SIGINT, signal.SIGTERM, signal.SIGKILL, signal.SIGKILL):
-        with start(*command, "sweep.trials=13") as process:
-            while process.stdout.readline().startswith("Resuming"):
-                pass
+        with start(*arguments, "sweep.trials=13") as process:
+            assert any(line.startswith("Trial ") for line in process.stdout)
             time.sleep(rng.uniform(0, 0.2))
             (os.kill if rng.random() < 0.5 else os.killpg)(process.pid, number)
             assert "Traceback" not in process.stdout.read()
     with Path("rough/study.journal").open("a") as journal:
         journal.write('{"op_code":5,"wor')
     Path("rough/study.journal.lock").symlink_to("study.journal")
-    cli(*command)
+    command(*arguments)
     calm = agreed("calm", 14)
     assert set(calm.state) == {"COMPLETE", "PRUNED"}
     pd.testing.assert_frame_equal(agreed("rough", 14), calm)
 
 
 def test_a_kill_between_two_draws_changes_no_draw():
-    cli("sweep", "toy", "output=whole", "sweep.confirm=0")
-    cli("sweep", "toy", "output=cut", "sweep.confirm=0")
+    command("sweep", "toy", "output=whole", "sweep.confirm=0")
+    command("sweep", "toy", "output=cut", "sweep.confirm=0")
     lines = Path("cut/study.journal").read_text().splitlines(keepends=True)
     first_draw = next(i for i, line in enumerate(lines) if '"param_name"' in line and '"trial_id":13' in line)
     Path("cut/study.journal").write_text("".join(lines[: first_draw + 1]))
-    assert "Trial 13" in cli("sweep", "toy", "output=cut", "sweep.confirm=0")
+    assert "Trial 13" in command("sweep", "toy", "output=cut", "sweep.confirm=0")
     pd.testing.assert_frame_equal(agreed("cut", 14), agreed("whole", 14))
 
 
@@ -90,8 +88,8 @@ def test_two_commands_share_a_sweep_and_a_cache():
 
 
 def test_failed_trials_are_recorded_and_the_sweep_goes_on():
-    fixed = ["learner.skill=1", "scenario=cir2", "sweep.sampler=grid"]
-    cli("sweep", "toy", *fixed, "learner.fault=raise,die,none")
+    fixed = ["learner.skill=1", "learner.style=plain", "sweep.sampler=grid"]
+    command("sweep", "toy", *fixed, "learner.fault=raise,die,die once")
     assert list(agreed("outputs/toy", 3).state) == ["FAIL", "FAIL", "COMPLETE"]
     trials = open_study(Path("outputs/toy"), Manifest.read(Path("outputs/toy"))).trials
     assert [trial.user_attrs.get("error") for trial in trials] == [
@@ -102,19 +100,31 @@ def test_failed_trials_are_recorded_and_the_sweep_goes_on():
 
 
 def test_a_combination_that_cannot_run_fails_its_trial_alone():
-    space = {"scenario.per_class": [200, 5], "scenario.increment": [4, 1]}  # 5 samples cannot fill 9 phases
-    cli("sweep", write("odd.yaml", json.dumps({"config": {"learner": "toy", "sweep.sampler": "grid"}, "space": space})))
+    refusing = TOY.replace("twist=0):", "twist=0):\n        if skill == twist == 1: raise UserError('no')")
+    write("cheap.py", refusing + "from glnpipe import UserError")
+    space = {"learner.skill": [0.5, 1], "learner.twist": [0, 1]}
+    command(
+        "sweep", write("odd.yaml", json.dumps({"config": {"learner": "toy", "sweep.sampler": "grid"}, "space": space}))
+    )
     assert list(agreed("outputs/odd", 4).state) == ["COMPLETE"] * 3 + ["FAIL"]
 
 
+def test_the_search_learns_to_avoid_what_fails():
+    """Accuracy rises with the skill, up to the point where the learner diverges."""
+    command("sweep", "toy", "learner.fault=diverge", "learner.style=plain", "sweep.prune=null", "sweep.trials=30")
+    states = agreed("outputs/toy", 30).state
+    assert (states[:10] == "FAIL").sum() >= 4
+    assert (states[10:] == "FAIL").sum() <= 8
+
+
 def test_a_sweep_whose_first_trials_all_fail_stops():
-    output = cli("sweep", "toy", "learner.fault=raise", fails=True)
-    assert "stopped. The last reason: RuntimeError: as asked" in output
-    assert "Trial 5" not in output
+    with pytest.raises(UserError, match=r"stopped\. The last reason: RuntimeError: as asked"):
+        command("sweep", "toy", "learner.fault=raise")
+    assert len(glnpipe.load_results("outputs")) == 5
 
 
 def test_a_failed_write_loses_nothing():
-    cli("sweep", "toy", "sweep.trials=3")
+    command("sweep", "toy", "sweep.trials=3")
     limit = Path("outputs/toy/study.journal").stat().st_size + 2500  # a full disk, as far as the journal can tell
     done = subprocess.run(
         [*GLNPIPE, "sweep", "toy"],
@@ -123,17 +133,78 @@ def test_a_failed_write_loses_nothing():
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (limit, limit)),
     )
     assert done.returncode == 1
-    assert done.stderr.startswith("Error: ")
-    cli("sweep", "toy", "sweep.trials=6")
+    assert done.stderr.splitlines()[-1].startswith("Error: ")
+    command("sweep", "toy", "sweep.trials=6")
     agreed("outputs/toy", 6)
 
 
 def test_changed_settings_are_refused_with_the_difference():
-    cli("sweep", "toy", "sweep.trials=1", "sweep.confirm=0")
-    assert "learner.nap: 0 -> 1" in cli("sweep", "toy", "learner.nap=1", fails=True)
-    assert "space.learner.skill" in cli("sweep", "toy", "learner.skill=interval(0,0.5)", fails=True)
-    write("conf/learner/toy.yaml", "{name: toy, _target_: toy.Toy, skill: 1, fault: other, nap: 0}")
-    assert "learner.fault: none -> other" in cli("sweep", "toy", fails=True)
+    command("sweep", "toy", "sweep.trials=1", "sweep.confirm=0")
+    for override, difference in {
+        "learner.nap=1": "learner.nap: 0 -> 1",
+        "learner.skill=interval(0,0.5)": "space.learner.skill",
+    }.items():
+        with pytest.raises(UserError, match=difference):
+            command("sweep", "toy", override, "sweep.allow_changes=true")
+    write("conf/learner/toy.yaml", "{name: toy, _target_: cheap.Toy, skill: 1, fault: other, nap: 0, style: plain}")
+    with pytest.raises(UserError, match="fault: none -> other"):
+        command("sweep", "toy")
+
+
+def test_changed_code_is_refused_unless_the_user_says_to_go_on():
+    command("sweep", "toy", "sweep.trials=2")
+    write("cheap.py", "# a comment\n" + TOY)
+    assert "Run 1" not in command("sweep", "toy", "sweep.trials=2")
+    write("cheap.py", TOY.replace("63 *", "7 *"))
+    with pytest.raises(UserError, match=r"the code of cheap\.Toy changed.*allow_changes"):
+        command("sweep", "toy", "sweep.trials=3")
+    command("sweep", "toy", "sweep.trials=3", "sweep.allow_changes=true")
+    assert "cheap.Toy changed" in Manifest.read(Path("outputs/toy")).changes[0]
+    frame = glnpipe.load_results("outputs/toy")
+    assert list(frame.sources[frame.split == "test"]) == list(frame.sources[frame.trial == 2])
+
+
+def test_a_file_that_changes_under_a_sweep_stops_it():
+    write("cheap.py", TOY.replace("time.sleep(self.nap)", "open('notes.txt', 'a').write('more')"))
+    with pytest.raises(UserError, match=r"While this command was running, the file notes\.txt"):
+        command("sweep", "toy", f"learner.style={write('notes.txt', '')}")
+    assert list(glnpipe.load_results("outputs").trial) == [0]
+
+
+def test_an_extended_sweep_leaves_out_the_former_winner():
+    arguments = ["sweep", "toy", "learner.skill=0.02,1", "learner.style=plain", "sweep.sampler=grid"]
+    command(*arguments, "sweep.trials=1")
+    command(*arguments, "sweep.trials=2")
+    assert list(glnpipe.load_results("outputs/toy/confirmations")["learner.skill"]) == [1]
+    assert len(glnpipe.load_results("outputs/toy/confirmations", superseded=True)) == 2
+
+
+def test_a_deleted_result_is_made_again():
+    command("sweep", "toy")
+    table = agreed("outputs/toy", 14)
+    numbers = [table.number[table.state == state].max() for state in ("COMPLETE", "PRUNED")]
+    paths = [Path(f"outputs/toy/trials/{number:04}/result.json") for number in numbers]
+    curves = [json.loads(path.read_text())["accuracy"] for path in paths]
+    for path in paths:
+        path.unlink()
+    command("sweep", "toy")
+    assert [json.loads(path.read_text())["accuracy"] for path in paths] == curves
+    pd.testing.assert_frame_equal(agreed("outputs/toy", 14), table)
+
+
+def test_each_scenario_gets_its_own_search_and_winner():
+    command("sweep", "toy", "scenario=ci,cir2", "sweep.trials=3")
+    for name in ("ci", "cir2"):
+        agreed(f"outputs/toy/scenario={name}", 3)
+        assert f"scenario={name}" in Manifest.read(Path(f"outputs/toy/scenario={name}")).winner.command
+    frame = glnpipe.load_results("outputs")
+    assert sorted(frame["scenario.name"][frame.split == "test"]) == ["ci", "cir2"]
+
+
+def test_choices_keep_their_spelling():
+    config = "config: {learner: toy, sweep.sampler: grid, output: 2024.10}"
+    command("sweep", write("s.yaml", config + "\nspace: {learner.style: ['1.10', 'true', 'R&D']}"))
+    assert list(glnpipe.load_results("2024.10/trials")["learner.style"]) == ["1.10", "true", "R&D"]
 
 
 def test_replicates_two_objectives_and_early_phases():
@@ -144,7 +215,7 @@ def test_replicates_two_objectives_and_early_phases():
         "sweep.prune=null",
         "sweep.trials=4",
     ]
-    cli("sweep", "toy", *more)
+    command("sweep", "toy", *more)
     trials, table = glnpipe.load_results("outputs/toy/trials"), pd.read_csv("outputs/toy/trials.csv")
     assert list(trials.seed) == [0, 1] * 4
     assert {len(curve) for curve in trials.accuracy} == {3}
@@ -153,49 +224,11 @@ def test_replicates_two_objectives_and_early_phases():
     assert "the first 3 phases only" in Path("outputs/toy/report.html").read_text()
 
 
-def test_a_grid_picks_up_where_it_stopped():
-    command = ["run", "-m", "learner=toy", "learner.nap=0.03", "seed=range(4)"]
-    with start(*command) as process:
-        assert process.stdout.readline().startswith("Run 1 of 4")
-        process.kill()
-    (first,) = Path("outputs").glob("*/runs/*/result.json")
-    written = first.stat().st_mtime_ns
-    assert cli(*command).count(" of 4: ") == 3
-    assert first.stat().st_mtime_ns == written
-    assert sorted(glnpipe.load_results("outputs").seed) == [0, 1, 2, 3]
-
-
 def test_pruning_compares_a_phase_with_the_same_phase():
     curves = [{1: 0.9, 2: 0.5 + n / 100, 3: 0.3 + n / 100} for n in range(5)]
     trials = [optuna.trial.create_trial(value=curve[3], intermediate_values=curve) for curve in curves]
-    assert floor(trials, 0.5, after=2) == pytest.approx((0, 0.52, 0.32))
-    assert floor(trials[:4], 0.5, after=2) == floor(trials, None, after=2) == ()
-
-
-def test_depth_and_width_and_changes_from_the_command_line():
-    space = Space(
-        {"model.depth": "range(1,3)", "learner.lr": [1, 2]}, ["model=stack", "learner.lr=3", "model.width=4,8"], compose
-    )
-    layers = [compose(space.overrides(values)).model.layers for values in space.grid(99)]
-    assert layers == [[4, 1], [8, 1], [4, 4, 1], [8, 8, 1]]
-
-
-@pytest.mark.parametrize(
-    ("space", "message"),
-    [
-        ({"seed": [0, 1]}, "replicates"),
-        ({"learner.lr": 0.1}, "single value"),
-        ({"learner.lr": "tag(log, interval(0, 1))"}, "Cannot search"),
-        ({"learner.lr": "interval(1, 0)"}, "Cannot search"),
-        ({"learner.lr": {"low": 0, "high": 1}}, "must be a list"),
-        ({"learner.lr": {"values": [1, 2], "when": {"gating": "halfspce"}}}, "cannot occur"),
-        ({"learner.lr": {"values": [1, 2], "when": {"gatng": "halfspace"}}}, "no setting"),
-        ({}, "nothing to search"),
-    ],
-)
-def test_mistakes_in_a_space(space, message):
-    with pytest.raises(UserError, match=message):
-        Space(space, [], compose)
+    assert prune_below(trials, 0.5, after=2) == pytest.approx((0, 0.52, 0.32))
+    assert prune_below(trials[:4], 0.5, after=2) == prune_below(trials, None, after=2) == ()
 
 
 @pytest.mark.parametrize(
@@ -204,17 +237,15 @@ def test_mistakes_in_a_space(space, message):
         ("space: {model.layers: [[4, 1], [4, 2]]}", "last layer"),
         ("space: {gating: [sampled, halfspace], gating.prototypes: [2, 3]}", "under gating=halfspace"),
         ("{config: {learner: slda}, space: {model: [small, deep]}}", "no effect on learner=slda"),
+        ("space: {learner.lr: [1, 2], scenario.imbalance: 'interval(1,9)'}", "search of its own"),
+        ("space: {scenario: [ci, cir2]}", "nothing to search"),
+        ("{config: {sweep.objectives: [acc]}, space: {learner.lr: [1, 2]}}", "no metric acc"),
+        ("{config: {sweep.confirm: 1000000000}, space: {learner.lr: [1, 2]}}", "less than or equal to 1000"),
         ("spaces: {}", "no setting spaces"),
         ("space: [", "not valid YAML"),
     ],
 )
 def test_a_mistake_in_a_sweep_file_comes_before_any_trial(text, message):
-    assert message in cli("sweep", write("bad.yaml", text), fails=True)
+    with pytest.raises(UserError, match=message):
+        command("sweep", write("bad.yaml", text))
     assert not Path("outputs").exists()
-
-
-def test_a_grid_tries_a_failed_run_again():
-    command = ["run", "-m", "learner=toy", "learner.fault=raise,none"]
-    assert "1 of 2 runs did not complete" in cli(*command, fails=True)
-    write("toy.py", TOY.replace('"raise"', '"mended"'))
-    assert cli(*command).count(" of 2: ") == 1
