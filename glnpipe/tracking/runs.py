@@ -28,13 +28,10 @@ class Tracker:
     >>> tracker.close()
     """
 
-    def __init__(self, settings: Wandb, root: Path, group: str | None = None) -> None:
+    def __init__(self, settings: Wandb, root: Path) -> None:
         self._given, self.settings, self.root = settings, resolved(settings), root
         self._running: set[Path] = set()
         self._link: Link | None = None
-
-    def log(self, result: Result, kind: str, key: str) -> None:
-        pass
 
     def update(self, directory: Path, result: Result) -> None:
         """A run has started, or has ended a phase."""

@@ -8,7 +8,6 @@ import json
 import os
 import pickle
 import queue
-import sys
 import threading
 import time
 from collections import Counter
@@ -136,14 +135,14 @@ def _reply(replies: TextIO, directory: Path | None, error: BaseException | None)
 
 
 def _listen(inbox: queue.Queue) -> None:
-    with suppress(EOFError, pickle.UnpicklingError):
+    with suppress(EOFError, pickle.UnpicklingError), os.fdopen(0, "rb") as pipe:
         while True:
-            inbox.put(pickle.load(sys.stdin.buffer))
+            inbox.put(pickle.load(pipe))
     os._exit(1)
 
 
 def main() -> None:
-    replies = os.fdopen(os.dup(1), "w")
+    replies = os.fdopen(os.dup(1), "w", closefd=False)  # open until this process has cleaned up and ended
     os.dup2(2, 1)  # whatever W&B prints is no reply
     inbox: queue.Queue = queue.Queue()
     threading.Thread(target=_listen, args=[inbox], daemon=True).start()
@@ -152,4 +151,3 @@ def main() -> None:
         serve(Client(settings, root), root, agents_run, inbox, replies)
     except Exception as error:
         _reply(replies, None, error)
-    os._exit(0)  # W&B's own process follows

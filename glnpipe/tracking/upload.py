@@ -58,7 +58,7 @@ class Upload:
         if self._run is None:
             self._held = self.client.held(self.run_id)
         if self._held.rows > len(record.rows):
-            return record.state in ("running", "failed")  # a second attempt may yet get as far as the first
+            return record.state not in ("complete", "pruned")  # an earlier attempt got further
         if self._held.rows == 0:
             return True
         ours, theirs = record.rows[self._held.rows - 1], self._held.last_row
