@@ -88,7 +88,7 @@ class Timm(Encoder):
         from glnpipe.support.device import resolve_device
 
         logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
-        options = {}
+        options: dict[str, Any] = {}
         try:
             if self.size and getattr(timm.get_pretrained_cfg(self.model), "fixed_input_size", False):
                 options["img_size"] = self.size

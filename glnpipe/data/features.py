@@ -13,12 +13,13 @@ from glnpipe.config.schema import Component
 from glnpipe.data.encoders import Encoder
 from glnpipe.data.encoding import About, survey, write_features
 from glnpipe.data.eviction import make_room, mark_used
-from glnpipe.data.keys import encoder_key, features_key
+from glnpipe.data.keys import data_key, encoder_key, features_key
 from glnpipe.data.sources.arrays import CLASS_ORDER
 from glnpipe.data.sources.base import Source
 from glnpipe.data.splits import Split
 from glnpipe.support.errors import UserError
 from glnpipe.support.files import atomic, cache_root
+from glnpipe.support.text import count
 
 _CHANGED = "The data or the encoder changed while this command was running. Start it again."
 
@@ -48,13 +49,13 @@ class Features:
 
     def __init__(self, dataset: Component, encoder: Component, device: str = "auto", key: str | None = None) -> None:
         self._dataset, self._encoder_config, self._device = dataset, encoder, device
-        self.key = key or self._present_key()
+        self.key = key or self._own_key()
         self._directory = cache_root() / "features" / self.key
         self._x: np.ndarray | None = None
         if not self._load():
-            if key and key != self._present_key():
+            if key and key != self._own_key():
                 raise UserError(_CHANGED)
-            self._samples = self._source().open()
+            self._samples = self._source.open()
             self._about, self.y = survey(self._samples, self._encoder)
             self._about.recipe |= {"encoder": encoder_key(encoder, self._encoder), "shape": self._about.sample_shape}
             self.is_test = self._samples.is_test
@@ -81,7 +82,7 @@ class Features:
         """
         if self._about.is_bundled:
             return []
-        samples = "images" if len(self.sample_shape) == 3 else "samples"
+        unit = "image" if len(self.sample_shape) == 3 else "sample"
         learned, scored = (sum(map(len, rows)) for rows in (split.train, split.scored))
         if split.is_validation:
             purpose = "set aside for validation"
@@ -90,7 +91,7 @@ class Features:
         else:
             purpose = "set aside at random for testing"
         lines = [
-            f"Read {len(self.y):,} {samples} with {self.width:,} features in {len(self.classes):,} classes: "
+            f"Read {count(len(self.y), unit)} with {count(self.width, 'feature')} in {len(self.classes):,} classes: "
             f"{learned:,} for training, and {scored:,} {purpose}."
         ]
         if self._about.notes:
@@ -110,6 +111,7 @@ class Features:
         with atomic(path) as scratch, scratch.open("wb") as file:
             np.savez(file, allow_pickle=False, **arrays)
 
+    @functools.cached_property
     def _source(self) -> Source:
         return self._dataset.build("dataset")
 
@@ -117,9 +119,18 @@ class Features:
     def _encoder(self) -> Encoder:
         return self._encoder_config.build("encoder", device=self._device)
 
-    def _present_key(self) -> str:
-        encoder = self._encoder_config.build("encoder", device=self._device)  # one that no use has changed
-        return features_key(self._dataset, self._source(), self._encoder_config, encoder)
+    @functools.cached_property
+    def _data_key(self) -> str:
+        return data_key(self._dataset, self._source)
+
+    def _own_key(self) -> str:
+        return features_key(self._data_key, self._encoder_config, self._encoder)
+
+    def _data_has_changed(self) -> bool:
+        try:
+            return data_key(self._dataset, self._dataset.build("dataset")) != self._data_key
+        except (UserError, OSError):
+            return True
 
     def _load(self) -> bool:
         """Read the cache; false if the entry is missing or damaged."""
@@ -146,7 +157,7 @@ class Features:
         try:
             write_features(partial, self._samples, self._encoder, self.width, f"Encoding {self._dataset.name}")
         finally:  # also after an interruption, whose batches the next command would take over
-            if is_stale := self._present_key() != self.key:
+            if is_stale := self._data_has_changed():
                 partial.unlink()
         if is_stale:
             raise UserError(_CHANGED)

@@ -10,13 +10,14 @@ from glnpipe.support.code import code_digest
 from glnpipe.support.files import digest, file_digest
 
 
-def features_key(dataset: Component, source: Source, config: Component, encoder: Encoder) -> str:
-    """A digest of the settings, of the files that they name, and of the code that reads and encodes.
+def data_key(dataset: Component, source: Source) -> str:
+    """A digest of a data set's settings, its content and the code that reads it. `source` is what `dataset` builds."""
+    return digest([_inputs(dataset, source), code_digest(dataset.target)])
 
-    `source` is what `dataset` builds, and `encoder` what `config` builds.
-    """
-    code = [code_digest(name) for name in (dataset.target, config.target, "glnpipe.data.encoding")]
-    return digest([_inputs(dataset, source), _inputs(config, encoder), code])
+
+def features_key(data: str, config: Component, encoder: Encoder) -> str:
+    """The same for features: of the `data_key`, and of the `encoder` that `config` builds."""
+    return digest([data, _inputs(config, encoder), code_digest(config.target), code_digest("glnpipe.data.encoding")])
 
 
 def encoder_key(config: Component, encoder: Encoder) -> str:

@@ -162,7 +162,7 @@ def test_what_was_read_is_described_from_the_cache_too(features):
     write("t.csv", "id,a,label\n" + "".join(f"{n},0.5,{'xy'[n % 2]}\n" for n in range(20)))
     for _ in range(2):
         assert described("dataset=table", "dataset.path=t.csv") == [
-            "Read 20 samples with 1 features in 2 classes: 16 for training, and 4 set aside at random for testing.",
+            "Read 20 samples with 1 feature in 2 classes: 16 for training, and 4 set aside at random for testing.",
             "Left out column 'id' (row numbers); dataset.keep overrules this.",
         ]
     assert described("dataset=digits") == []

@@ -187,7 +187,7 @@ def test_uneven_increments(overrides):
 
 
 def test_imbalance_falls_along_the_class_order_and_spares_the_test_set():
-    built, y = stream("scenario=ci", "++scenario.imbalance=100", "scenario.class_order=[2,0,1]", sizes=[500] * 3)
+    built, y = stream("scenario=ci", "scenario.imbalance=100", "scenario.class_order=[2,0,1]", sizes=[500] * 3)
     assert counts(built, y).sum(0).tolist() == [50, 5, 500]
     assert sorted(built.tests[-1][0].rows) == [1500, 1501, 1502]
 
@@ -266,7 +266,7 @@ def test_blurry_keeps_half_of_the_classes_at_home_and_spreads_a_tenth_of_the_oth
         ("scenario=blurry scenario.total_phases=11", "there are 10 classes"),
         ("scenario.increment=[1,2]", "adds up to 3"),
         ("scenario.class_order=shuffled", "must be random, icarl"),
-        ("++scenario.imbalance=0.01", "scenario.imbalance=0.01"),
+        ("scenario.imbalance=0.01", "scenario.imbalance=0.01"),
     ],
 )
 def test_bad_settings_name_the_cause(overrides, message):

@@ -24,11 +24,11 @@ def custom(*, classes: list[Label], kept: np.ndarray, counts: str | dict[str, li
     >>> custom(classes=["cat", "dog"], kept=np.ones(2), counts={"dog": [0, 9], "cat": [8, 1]}).counts.tolist()
     [[8, 0], [1, 9]]
     """
-    names, notes = list(map(str, classes)), []
+    names = list(map(str, classes))
     if isinstance(counts, str):
         rows, notes = read_counts(existing(Path(counts).expanduser(), "scenario.counts"), names)
     else:
-        rows = list(counts.items())
+        rows, notes = list(counts.items()), []
     by_class = _by_class(rows, names)
     if len(set(map(len, by_class.values()))) > 1:
         raise UserError("The rows of scenario.counts differ in length. Give every class a count for every phase.")

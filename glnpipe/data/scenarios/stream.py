@@ -106,7 +106,7 @@ def _phases(
     for t, counts in enumerate(schedule.counts):
         columns = rng.permutation(features) if schedule.permuted else None
         parts = {}
-        for place in np.flatnonzero(counts):
+        for place in np.flatnonzero(counts).tolist():
             if schedule.reuse:
                 parts[place] = _draw(pools[place], counts[place], rng)
             else:
@@ -128,7 +128,7 @@ def _tests(schedule: Schedule, split: Split, phases: list[Selection]) -> list[li
     if schedule.by_task:
         tasks = []
         for t, (counts, phase) in enumerate(zip(schedule.counts, phases, strict=True)):
-            parts = {place: split.scored[place] for place in np.flatnonzero(counts)}
+            parts = {place: split.scored[place] for place in np.flatnonzero(counts).tolist()}
             tasks.append(_select(parts, schedule, t, phase.columns))
         return [tasks[: t + 1] for t in range(len(tasks))]
     # Classes are numbered as they arrive, so each phase's test is the start of one long selection.

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL.ImageFile import ImageFile
 
 from glnpipe.support.errors import UserError
 
@@ -49,7 +50,7 @@ def find_scale(paths: Sequence[Path]) -> Scale | None:
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[Image.Image | None]:
+def _opened(path: Path) -> Iterator[ImageFile | None]:
     """The file, not yet decoded; None for a TIFF of a kind that Pillow does not know."""
     try:
         try:
@@ -97,7 +98,7 @@ def _fit(image: Image.Image, size: tuple[int, int]) -> np.ndarray:
     return np.asarray(ImageOps.fit(image.convert("RGB"), size), np.float32) / 255
 
 
-def _is_deep(file: Image.Image) -> bool:
+def _is_deep(file: ImageFile) -> bool:
     """Whether a channel has more than 8 bits. Pillow would clip such grey images, and cut colour ones to 8 bits."""
     if file.format == "TIFF":
         return bool(np.max(file.getexif().get(_TIFF_BITS, 8)) > 8)

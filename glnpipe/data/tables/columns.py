@@ -52,24 +52,29 @@ def choose_columns(
     chosen, left_out = [], {}
     for name in cells.columns:
         values, is_missing = parse_column(cells.columns[name], cells.decimal)
-        is_number = np.isfinite(values)
+        is_number = ~np.isnan(values)
+        is_text = name in categories or 2 * is_number.sum() < (~is_missing).sum()
+        reason: str | None
         if is_missing.all():
             reason = "empty"
-        elif name in categories or 2 * is_number.sum() < (~is_missing).sum():
-            text = cells.text(name)
-            reason = None if name in keep or name in categories else _against_text(cells, name, text, is_missing, y)
-            if not reason:
-                chosen.append(Column(name, _categories(text)))
+        elif name in keep or name in categories:
+            reason = None
+        elif is_text:
+            reason = _against_text(cells, name, is_missing, y)
         else:
-            reason = None if name in keep else _against_numbers(cells, name, values[is_number], y[is_number])
-            if not reason:
-                chosen.append(Column(name, flags_missing=flag_missing and bool(is_missing.any())))
+            reason = _against_numbers(cells, name, values[is_number], y[is_number])
+
         if reason:
             left_out[name] = reason
+        elif is_text:
+            chosen.append(Column(name, _categories(cells.text(name))))
+        else:
+            chosen.append(Column(name, flags_missing=flag_missing and bool(is_missing.any())))
     return chosen, left_out
 
 
 def _against_numbers(cells: Cells, name: str, values: np.ndarray, y: np.ndarray) -> str | None:
+    """Why a column of numbers is no feature, or None."""
     if not is_whole(values):
         return None
     if (
@@ -86,10 +91,11 @@ def _against_numbers(cells: Cells, name: str, values: np.ndarray, y: np.ndarray)
     return "the label again" if _restates_the_label(values, y) else None
 
 
-def _against_text(cells: Cells, name: str, text: np.ndarray, is_missing: np.ndarray, y: np.ndarray) -> str | None:
-    """Also refuses text that is neither an id nor a category."""
+def _against_text(cells: Cells, name: str, is_missing: np.ndarray, y: np.ndarray) -> str | None:
+    """Why a column of text is no feature, or None. Text that is neither an id nor a category is refused."""
     import pandas as pd
 
+    text = cells.text(name)
     codes, distinct = pd.factorize(np.array([cell.casefold() for cell in text[~is_missing]], object))
     first, examples = int(is_missing.argmin()), distinct[:MAX_CATEGORIES]
     if all(_DATE.match(cell) for cell in examples):

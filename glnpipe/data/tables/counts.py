@@ -63,7 +63,7 @@ def _is_total(name: str, phases: dict[str, np.ndarray], indices: list[str]) -> b
     others = [other for other in phases if other != name and other not in indices]
     if len(others) < 2 or _is_numbered(name) or not all(map(_is_numbered, others)):
         return names_a_summary(name) and bool(others)
-    return names_a_summary(name) or bool((sum(phases[other] for other in others) == phases[name]).all())
+    return names_a_summary(name) or np.array_equal(sum(phases[other] for other in others), phases[name])
 
 
 def _is_numbered(name: str) -> bool:

@@ -8,7 +8,7 @@ from glnpipe.data.tables.cells import Cells, as_text
 
 def spread_vectors(cells: Cells) -> None:
     """Replace each such column `v` of `cells` by the columns `v[0]`, `v[1]` and so on."""
-    columns = {}
+    columns: dict[str, np.ndarray] = {}
     for name, column in cells.columns.items():
         first = next((cell for cell in column if as_text(cell)), None) if column.dtype == object else None
         if isinstance(first, np.ndarray) or (isinstance(first, str) and _vector(first) is not None):
