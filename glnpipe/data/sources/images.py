@@ -1,9 +1,8 @@
 """From image files to pixels between 0 and 1."""
 
-import threading
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -20,13 +19,13 @@ SUFFIXES = {
 Scale = Sequence[float]  # the values that stand for black and for white, in images of more than 8 bits
 
 _LARGE = 25_000_000  # pixels
-_one_large_at_a_time = threading.Lock()
 _TIFF_BITS = 258  # the tag for the bits of each channel
 
 
 def read_images(paths: Sequence[Path], height: int, width: int, scale: Scale | None) -> np.ndarray:
     """[images, height, width, 3]: each upright, on white, and cropped to its centre."""
-    with ThreadPoolExecutor(4) as pool:
+    threads = 1 if any(map(_is_large, paths)) else 4
+    with ThreadPoolExecutor(threads) as pool:
         return np.stack(list(pool.map(lambda path: _read(path, (width, height), scale), paths)))
 
 
@@ -68,27 +67,29 @@ def _opened(path: Path) -> Iterator[ImageFile | None]:
         ) from error
 
 
+def _is_large(path: Path) -> bool:
+    """Whether decoding the image takes much memory. A JPEG never does, since it can be decoded small."""
+    with _opened(path) as file:
+        return file is None or (file.width * file.height > _LARGE and file.format not in ("JPEG", "MPO"))
+
+
 def _read(path: Path, size: tuple[int, int], scale: Scale | None) -> np.ndarray:
     with _opened(path) as file:
-        if file is not None:
-            file.draft(None, (4 * size[0], 4 * size[1]))  # JPEG can be decoded small
-        is_large = file is None or file.width * file.height > _LARGE
-        with _one_large_at_a_time if is_large else nullcontext():
-            if file is None or _is_deep(file):
-                assert scale is not None
-                return _fit_deep(*_deep_pixels(path, file), size, scale)
-            image = _shrunk(file, size) if is_large else file
+        if file is None or _is_deep(file):
+            assert scale is not None
+            return _fit_deep(*_deep_pixels(path, file), size, scale)
+        file.draft(None, (4 * size[0], 4 * size[1]))
+        image = _shrunk(file, size) if file.width * file.height > _LARGE else file
         return _fit(ImageOps.exif_transpose(image), size)
 
 
 def _shrunk(file: Image.Image, size: tuple[int, int]) -> Image.Image:
-    """A copy that is still a few times `size`. The file's own pixels are freed."""
+    """A copy that is still a few times `size`."""
     image = file
     if file.mode in ("1", "P", "PA") or "transparency" in file.info:
         image = file.convert("RGBA")
     image = image.reduce(max(min(file.size) // (4 * max(size)), 1))
     image.info["exif"] = file.getexif().tobytes()
-    file.close()
     return image
 
 
