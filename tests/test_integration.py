@@ -41,7 +41,7 @@ SlurmctldPidFile={root}/ctld.pid
 SlurmdPidFile={root}/d.pid
 CommunicationParameters=NoInAddrAny,NoCtldInAddrAny
 SlurmdParameters=config_overrides
-NodeName={host} NodeAddr=127.0.0.1 CPUs=2
+NodeName={host} NodeAddr=127.0.0.1 CPUs=2 RealMemory=8000
 PartitionName=main Nodes=ALL Default=YES State=UP
 """
 
@@ -91,6 +91,7 @@ def test_a_sweep_on_slurm_survives_a_cancelled_job(slurm):
     ) as driver:
         wait_until(lambda: len(list(Path("outputs").rglob("result.json"))) > 2 or driver.poll() is not None)
         finished = {path: path.stat().st_mtime_ns for path in sorted(Path("outputs").rglob("result.json"))[:1]}
+        assert set(run(*slurm, "squeue", "-h", "-o", "%m").split()) == {"2G"}
         run(*slurm, "scancel", run(*slurm, "squeue", "-h", "-o", "%i").split()[0])
         try:
             output = driver.communicate(timeout=120)[0]
@@ -100,6 +101,12 @@ def test_a_sweep_on_slurm_survives_a_cancelled_job(slurm):
     assert "on test over 1 fresh seed" in output
     assert "FAIL" not in set(agreed("outputs/toy", 14).state)
     assert finished == {path: path.stat().st_mtime_ns for path in finished}
+
+
+def test_a_comparison_on_slurm_is_not_held_to_this_machines_memory(slurm):
+    options = ["hydra/launcher=slurm", "hydra.launcher.cpus_per_task=1", "sweep.trials=1", "sweep.confirm=1"]
+    run(*slurm, *GLNPIPE, "compare", "gln", "random", *options, "sweep.workers=5000", "output=out", timeout=300)
+    assert "gln" in Path("out/comparison.csv").read_text()
 
 
 @pytest.fixture

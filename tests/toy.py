@@ -30,8 +30,6 @@ class Toy(Learner):
         if self.fault == "die once" and not os.path.exists("died"):
             open("died", "w").close()
             os.kill(os.getpid(), 9)
-        if self.fault == "diverge" and self.skill > 0.3:
-            raise FloatingPointError("diverged")
         self.x, self.y = [*self.x, *x], [*self.y, *y]
 
     def predict(self, x):

@@ -22,7 +22,7 @@ Advance = Callable[[int], None]
 @contextmanager
 def progress(title: str, total: int, unit: str = "sample") -> Iterator[Advance]:
     """Yield the function that counts work as done. Terminals and notebooks get a bar, and logs a line now and then."""
-    if "ipykernel" in sys.modules:
+    if _is_notebook():
         yield _counter(title, total, _notebook_bar(total), seconds=0.2)
     elif out.is_terminal:
         label = TextColumn("{task.description}", markup=False)
@@ -51,6 +51,10 @@ def _counter(title: str, total: int, show: Callable[[int, str], None], seconds: 
             shown = now
 
     return advance
+
+
+def _is_notebook() -> bool:
+    return "IPython" in sys.modules and hasattr(sys.modules["IPython"].get_ipython(), "kernel")
 
 
 def _notebook_bar(total: int) -> Callable[[int, str], None]:

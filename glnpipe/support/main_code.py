@@ -1,5 +1,6 @@
 """Digests of what a notebook or script defines. It has no file to read, so the objects themselves are described."""
 
+import dis
 import inspect
 import pickle
 import sys
@@ -7,6 +8,7 @@ from types import CodeType
 from typing import Any
 
 import cloudpickle
+import xxhash
 
 
 def describe(name: str) -> tuple[list[Any], set[str]]:
@@ -34,7 +36,7 @@ def _contents(item: Any) -> list[Any]:
         own = {key: value for key, value in vars(item).items() if callable(value) or not key.startswith(("__", "_abc"))}
         return [*item.__bases__, own]
     if inspect.isfunction(item):
-        used = [item.__globals__[name] for name in _names(item.__code__) if name in item.__globals__]
+        used = [item.__globals__[name] for name in _globals(item.__code__) if name in item.__globals__]
         enclosed = [cell.cell_contents for cell in item.__closure__ or ()]
         return [item.__code__, item.__defaults__, item.__kwdefaults__, *used, *enclosed]
     if isinstance(item, CodeType):
@@ -50,11 +52,14 @@ def _contents(item: Any) -> list[Any]:
     if isinstance(item, set | frozenset):
         return sorted(map(repr, item))
     try:
-        return [cloudpickle.dumps(item)]
+        return [xxhash.xxh3_64_hexdigest(cloudpickle.dumps(item))]
     except (TypeError, pickle.PicklingError):  # an open file or the like
         return [type(item)]
 
 
-def _names(code: CodeType) -> list[str]:
-    inner = (name for constant in code.co_consts if isinstance(constant, CodeType) for name in _names(constant))
-    return [*code.co_names, *inner]
+def _globals(code: CodeType) -> list[str]:
+    names = [step.argval for step in dis.get_instructions(code) if step.opname in ("LOAD_GLOBAL", "LOAD_NAME")]
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            names += _globals(constant)
+    return names

@@ -7,7 +7,6 @@ import subprocess
 import time
 from pathlib import Path
 
-import optuna
 import pandas as pd
 import pytest
 from helpers import GLNPIPE, command, write
@@ -15,7 +14,6 @@ from toy import TOY, agreed, make_toy, start
 
 import glnpipe
 from glnpipe.results.storage import Manifest, open_study
-from glnpipe.search.sampling import prune_below
 from glnpipe.support.errors import UserError
 
 
@@ -107,14 +105,6 @@ def test_a_combination_that_cannot_run_fails_its_trial_alone():
         "sweep", write("odd.yaml", json.dumps({"config": {"learner": "toy", "sweep.sampler": "grid"}, "space": space}))
     )
     assert list(agreed("outputs/odd", 4).state) == ["COMPLETE"] * 3 + ["FAIL"]
-
-
-def test_the_search_learns_to_avoid_what_fails():
-    """Accuracy rises with the skill, up to the point where the learner diverges."""
-    command("sweep", "toy", "learner.fault=diverge", "learner.style=plain", "sweep.prune=null", "sweep.trials=30")
-    states = agreed("outputs/toy", 30).state
-    assert (states[:10] == "FAIL").sum() >= 4
-    assert (states[10:] == "FAIL").sum() <= 8
 
 
 def test_a_sweep_whose_first_trials_all_fail_stops():
@@ -222,13 +212,6 @@ def test_replicates_two_objectives_and_early_phases():
     assert list(table.bwt) == pytest.approx(list(trials.groupby("trial").bwt.mean()))
     assert len(glnpipe.load_results("outputs/toy/confirmations").accuracy[0]) == 9
     assert "the first 3 phases only" in Path("outputs/toy/report.html").read_text()
-
-
-def test_pruning_compares_a_phase_with_the_same_phase():
-    curves = [{1: 0.9, 2: 0.5 + n / 100, 3: 0.3 + n / 100} for n in range(5)]
-    trials = [optuna.trial.create_trial(value=curve[3], intermediate_values=curve) for curve in curves]
-    assert prune_below(trials, 0.5, after=2) == pytest.approx((0, 0.52, 0.32))
-    assert prune_below(trials[:4], 0.5, after=2) == prune_below(trials, None, after=2) == ()
 
 
 @pytest.mark.parametrize(

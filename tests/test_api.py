@@ -1,0 +1,55 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import nbformat
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import blobs, write
+from nbclient import NotebookClient
+
+import glnpipe
+
+NOTEBOOK = Path(__file__).parents[1] / "examples" / "notebook.ipynb"
+REDEFINED = """
+assert frame.groupby("learner.k").size().to_dict() == {1: 2, 9: 2}
+assert table.groupby("row").final_accuracy.min().min() > 0.8
+arguments = "learner=Neighbours", "learner.k=1,9", "scenario=ci,cir2"
+assert glnpipe.grid(*arguments, data=data)["seconds.learn"].equals(frame["seconds.learn"])
+Neighbours.predict = lambda self, x: np.zeros(len(x), int)
+assert np.allclose(glnpipe.grid(*arguments, data=data).final_accuracy, 1 / 3)
+"""
+
+
+def test_the_example_notebook_runs_and_a_redefined_class_is_run_again():
+    notebook = nbformat.read(NOTEBOOK, as_version=4)
+    notebook.cells.append(nbformat.v4.new_code_cell(REDEFINED))
+    NotebookClient(notebook, timeout=200).execute()
+    shown = [output.get("data", {}).get("text/html", "") for output in notebook.cells[3].outputs]
+    assert any('<progress value="4" max="4">' in html for html in shown)
+
+
+def test_a_script_needs_no_main_guard():
+    write("script.py", "import glnpipe\nprint('rows', len(glnpipe.grid('learner=random', 'seed=0,1')))")
+    assert subprocess.check_output([sys.executable, "script.py"], text=True).count("rows 2") == 1
+
+
+def test_frames_and_text_labels_are_data():
+    x, y = blobs(spread=0.3)
+    names = pd.Series(np.array(["a", "b", "c", "d"])[y])
+    result = glnpipe.run("learner=ncm", data=(pd.DataFrame(x), names, x[-40:], names[-40:]))
+    assert (result.classes, np.sum(result.confusion), result.final_accuracy) == (["a", "b", "c", "d"], 40, 1)
+
+
+@pytest.mark.parametrize(
+    ("overrides", "data", "message"),
+    [
+        ((), [np.ones((4, 2))], r"as \(X, y\)"),
+        (("dataset=mnist",), (np.ones((2, 2)), [0, 1]), "not both"),
+        (({"seed": 1},), None, "separate strings"),
+    ],
+)
+def test_bad_arguments_name_the_cause(overrides, data, message):
+    with pytest.raises(glnpipe.UserError, match=message):
+        glnpipe.run(*overrides, data=data)
