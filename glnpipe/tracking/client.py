@@ -34,13 +34,14 @@ _SETTINGS: dict[str, Any] = {
     "x_transaction_log_flush_interval": 2,
     "x_file_stream_retry_wait_max_seconds": 10,
     "x_file_transfer_retry_wait_max_seconds": 10,
-    "x_graphql_retry_wait_max_seconds": 10,
+    "x_graphql_retry_max": 2,  # the sender tries again itself, and W&B would insist on the id of a deleted run
+    "x_graphql_retry_wait_min_seconds": 1,
     "finish_timeout": 120,
     "stop_fn": lambda: None,  # the website's stop button would interrupt the logging of every run
 }
 _STATUS = """query RunResumeStatus($project: String, $entity: String, $name: String!) {
   model(name: $project, entityName: $entity) {
-    bucket(name: $name, missingOk: true) { historyLineCount historyTail summaryMetrics }
+    bucket(name: $name, missingOk: true) { historyLineCount historyTail summaryMetrics tags }
   }
 }"""
 _FILES = """query RunFiles($project: String!, $entity: String!, $name: String!, $files: [String]) {
@@ -57,6 +58,7 @@ class Held:
     rows: int = 0
     last_row: dict[str, Any] = field(default_factory=dict)
     summary: dict[str, Any] = field(default_factory=dict)
+    tags: list[str] = field(default_factory=list)
 
 
 class Client:
@@ -99,7 +101,8 @@ class Client:
         if not run:
             return Held()
         tail = json.loads(run["historyTail"] or "[]") or ["{}"]
-        return Held(run["historyLineCount"] or 0, json.loads(tail[-1]), json.loads(run["summaryMetrics"] or "{}"))
+        summary = json.loads(run["summaryMetrics"] or "{}")
+        return Held(run["historyLineCount"] or 0, json.loads(tail[-1]), summary, run["tags"] or [])
 
     def has_files(self, run_id: str, names: list[str]) -> bool:
         edges = self.ask(_FILES, "project", "run", "files", "edges", name=run_id, files=names) if names else None

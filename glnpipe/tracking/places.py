@@ -2,13 +2,13 @@
 
 import json
 import re
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from filelock import FileLock, Timeout
-
 from glnpipe.results.layout import INDEX, read_index, read_order
 from glnpipe.results.record import FILE, SUPERSEDED
+from glnpipe.support.files import try_lock
 from glnpipe.tracking.receipts import RECEIPT
 
 MANIFEST = "sweep.json"
@@ -85,11 +85,11 @@ def is_due(directory: Path) -> bool:
 
 def _is_running(directory: Path) -> bool:
     """Whether a command holds the lock of this run, or of the trial that it is a seed of."""
-    lock = (directory.parent if directory.parent.parent.name == "trials" else directory) / ".lock"
-    try:
-        if lock.exists():
-            with FileLock(lock, blocking=False):
-                pass
-    except OSError as error:
-        return isinstance(error, Timeout)
+    locked = directory.parent if directory.parent.parent.name == "trials" else directory
+    if not (locked / ".lock").exists():
+        return False
+    with suppress(OSError):  # no command writes where this one cannot
+        if (lock := try_lock(locked)) is None:
+            return True
+        lock.release()
     return False

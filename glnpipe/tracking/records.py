@@ -8,6 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from glnpipe.config.schema import flatten
 from glnpipe.results.record import FILE, SUPERSEDED, Result
 from glnpipe.support.files import bundled, digest
 from glnpipe.tracking.migrations import earlier_run_id
@@ -71,13 +72,14 @@ def read(directory: Path) -> Record | None:
 
 def of_result(directory: Path, result: Result) -> Record:
     place, settings = place_of(directory), result.settings()
-    parts = [settings[key]["name"] for key in ("dataset", "encoder", "scenario") if key in settings]
+    flat = flatten(settings)  # a trial that could not be composed has only its parameters
+    learner, *parts = (flat.get(f"{key}.name", "?") for key in ("learner", "dataset", "encoder", "scenario"))
     data = [settings.get(key) for key in _BENCHMARK] + [result.config.get("fingerprint")]
     benchmark = f"{', '.join([*parts, result.split])} #{digest(data)[:6]}"
     variant = digest([settings | {"seed": None}, data, result.sources])[:6]  # the same in replicates, and only in them
     about = {
         "benchmark": benchmark,
-        "variant": f"{settings['learner']['name']} on {', '.join(parts)} #{variant}",
+        "variant": f"{learner} on {', '.join(parts)} #{variant}",
         "identity": result.identity,
         "trial": result.trial,
         "parameters": place.manifest.get("parameters"),
@@ -86,7 +88,7 @@ def of_result(directory: Path, result: Result) -> Record:
     }
     summary = result.scores() | {"error": public(result.error), "state_bytes": result.state_bytes}
     return Record(
-        subject=digest([place.manifest.get("study"), settings]),
+        subject=digest([place.manifest.get("study"), result.trial, settings]),
         name=public(result.name or directory.name),
         job_type=place.job_type,
         group=public(place.group),

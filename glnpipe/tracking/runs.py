@@ -5,6 +5,7 @@ import shlex
 import sys
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from glnpipe.config.overrides import quoted
 from glnpipe.config.schema import Wandb
@@ -17,7 +18,7 @@ from glnpipe.tracking.settings import resolved
 
 
 class Tracker:
-    """Logs the runs of one command. It can be pickled until it is first used.
+    """Logs the runs of one command. A pickled copy, such as a Slurm job gets, has a sender of its own.
 
     Args:
         settings: Where they are not given, W&B's own hold.
@@ -32,6 +33,9 @@ class Tracker:
         self._given, self.settings, self.root = settings, resolved(settings), root
         self._running: set[Path] = set()
         self._link: Link | None = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_running": set(), "_link": None}
 
     def update(self, directory: Path, result: Result) -> None:
         """A run has started, or has ended a phase."""

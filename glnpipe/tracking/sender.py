@@ -35,7 +35,7 @@ class Entry:
 
     def __init__(self, client: Client, directory: Path, agents_run: str | None) -> None:
         self.client, self.directory, self._agents_run = client, directory, agents_run
-        self._lock = FileLock(directory / LOCK, timeout=10, thread_local=False)
+        self._lock = FileLock(directory / LOCK, timeout=10, thread_local=False, fallback_to_soft=False)
         self._upload: Upload | None = None
 
     def deliver(self, news: News) -> None:

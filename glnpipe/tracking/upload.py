@@ -24,18 +24,29 @@ class Upload:
 
     def send(self, record: Record) -> None:
         """Log what is new. Unless the record is of a running run, return only once W&B has all of it."""
-        while not self._continues(record):
-            self.supersede()
+        while not self._send(record):
             self.run_id = digest(self.run_id)
+
+    def _send(self, record: Record) -> bool:
+        """Whether the run of this id can take the record."""
+        if not self._continues(record):
+            self.supersede()
+            return False
         if self._run is None and self._is_whole(record):
-            return
-        run = self._run or self._open(record)
+            return True
+        try:
+            run = self._run or self._open(record)
+        except wandb.Error as error:
+            if "previously created and deleted" in str(error):  # W&B never gives such an id out again
+                return False
+            raise
         for row in record.rows[self._held.rows :]:
             run.log(row)
             self._held.rows, self._held.last_row = self._held.rows + 1, row
         if record.state != "running":
             self._finish(run, record)
             self._confirm(record)
+        return True
 
     def supersede(self) -> None:
         """Take the run out of the dashboard's views."""
@@ -66,7 +77,7 @@ class Upload:
 
     def _is_whole(self, record: Record) -> bool:
         summary = self._held.summary
-        if self._held.rows < len(record.rows) or summary.get("record") != record.digest:
+        if self._held.rows < len(record.rows) or summary.get("record") != record.digest or "running" in self._held.tags:
             return False
         return self.client.has_files(self.run_id, [summary[name]["path"] for name in record.tables])
 

@@ -39,6 +39,7 @@ class StandIn(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.runs, self.views, self.received = {}, [], []
+        self.deleted = []  # ids, which W&B does not give out again
         self.refuse = lambda request: None  # gets a request as text; returns an HTTP status to refuse it with
 
     def named(self, name):
@@ -115,7 +116,9 @@ class Handler(BaseHTTPRequestHandler):
         request = f"{self.command} {self.path}\n{self.headers}{body}"
         self.server.received.append(request)
         answer, status = {}, self.server.refuse(request)
-        if status:
+        if "upsertBucket" in body and any(run_id in body for run_id in self.server.deleted):
+            status, answer = 409, {"errors": [{"message": "run was previously created and deleted; try a new run id"}]}
+        elif status:
             answer = {"errors": [{"message": "refused"}]}
         elif match := re.fullmatch("/upload/(.+?)/(.+)", self.path):
             self.server.runs[match[1]].files[unquote(match[2])] = body

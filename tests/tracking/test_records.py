@@ -5,6 +5,7 @@ from pathlib import Path
 from tracking.made_up import result, stored
 
 from glnpipe.results.layout import Layout, write_index, write_order
+from glnpipe.results.record import Result
 from glnpipe.results.storage import Manifest
 from glnpipe.tracking import records
 from glnpipe.tracking.places import place_of
@@ -63,3 +64,9 @@ def test_an_extended_search_has_no_winner_until_it_ends():
     assert (records.read(search).state, records.read(search).summary["winner"]) == ("complete", 3)
     Manifest.read(search).model_copy(update={"trials": 10}).write(search)
     assert (records.read(search).state, records.read(search).summary["winner"]) == ("superseded", None)
+
+
+def test_a_trial_that_could_not_be_composed_has_a_record():
+    blank = Result(name="trial 2", trial=2, config={"learner": "slda", "learner.lr": 9}, split="validation")
+    record = records.of_result(Path.cwd(), blank.failed("There is no learner.lr."))
+    assert (record.state, record.rows, record.summary["error"]) == ("failed", [], "There is no learner.lr.")

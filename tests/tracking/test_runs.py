@@ -35,6 +35,7 @@ def test_phases_arrive_while_several_runs_last(server, capsys):
     tracker.update(ROOT / "a", running(first, 0))
     tracker.update(ROOT / "b", running(second, 1))
     server.wait_for(lambda: len(server.runs) == 2)
+    pickle.loads(pickle.dumps(tracker)).close()  # a job's copy has no runs of its own yet
     tracker.update(ROOT / "a", running(first, 2))
     server.wait_for(lambda: len(server.named("first").rows) == 2)
     run = server.named("first")
@@ -161,14 +162,17 @@ def test_refused_records_are_counted_and_sync_logs_them(server, capsys):
     ] * 4
 
 
-def test_a_run_that_could_not_start_is_started_later(server, capsys):
+def test_a_refused_start_and_a_refused_last_tag_are_sent_again(server):
     statuses = [400]
     server.refuse = lambda request: statuses.pop() if "upsertBucket" in request and statuses else None
     tracker = Tracker(Wandb(), ROOT)
+    tracker.update(ROOT / "a", running(result(), 1))
+    server.wait_for(lambda: server.runs and server.named("run").rows)
+    run = server.named("run")
+    server.refuse = lambda request: 400 if "upsertBucket" in request and run.exit_code is None else None
     finish(tracker, ROOT / "a", result())
     tracker.close()
-    assert not statuses
-    assert [run.curve("phase") for run in server.runs.values()] == [[1, 2, 3]]
+    assert (statuses, run.curve("phase"), run.about["tags"]) == ([], [1, 2, 3], ["complete"])
 
 
 def test_ctrl_c_just_after_a_run_waits_briefly_and_names_the_remedy(server, monkeypatch, capsys):

@@ -1,3 +1,4 @@
+import shutil
 from collections import Counter
 from pathlib import Path
 
@@ -74,3 +75,13 @@ def test_sync_needs_results_and_a_mode_that_uploads():
         sync(Path("nowhere"), Wandb())
     with pytest.raises(UserError, match=r"set to disabled.*wandb\.mode=online"):
         sync(stored(), Wandb())
+
+
+def test_a_result_made_again_after_its_run_was_deleted_gets_another_id(server):
+    for _ in range(2):
+        server.deleted += server.runs
+        server.runs.clear()
+        shutil.rmtree("out", ignore_errors=True)
+        result().write(Path("out"))
+        sync(Path("out"), Wandb())
+        assert [run.curve("phase") for run in server.runs.values()] == [[1, 2, 3]]
