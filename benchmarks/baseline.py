@@ -1,4 +1,4 @@
-"""B: the seconds that a per-sample PyTorch loop needs for one run of the thesis's size.
+"""The seconds that a per-sample PyTorch loop needs for one run of the thesis's size.
 
 The loop is given every advantage: gates come from one matrix product, all neurons and classes of a
 sample are one batched operation, and only the first layer is counted. It is timed on 1,000 samples.

@@ -40,7 +40,9 @@ def kills(count: int = 24, trials: int = 200) -> None:
         time.sleep(rng.uniform(0, 0.5))
         if process.poll() is not None:
             sys.exit(f"The sweep ended after {done} kills, with code {process.returncode}.")
-        workers = [child for child in psutil.Process(process.pid).children() if "spawn_main" in str(child.cmdline())]
+        workers = [
+            child for child in psutil.Process(process.pid).children() if "search.workers" in str(child.cmdline())
+        ]
         if done % 3 == 2 and workers:
             rng.choice(workers).kill()
         else:

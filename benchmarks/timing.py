@@ -8,6 +8,7 @@ import time
 from pathlib import Path
 from typing import NamedTuple
 
+ROOT = Path(__file__).resolve().parent.parent
 GLNPIPE = [sys.executable, "-m", "glnpipe"]
 os.environ["WANDB_MODE"] = "offline"
 
@@ -17,10 +18,12 @@ class Usage(NamedTuple):
     gigabytes: float  # the peak of the largest process
 
 
-def timed(command: str, fails: bool = False) -> Usage:
+def timed(command: str, version: Path = ROOT, fails: bool = False) -> Usage:
+    """Run a command with the glnpipe in the folder `version`."""
+    environment = os.environ | {"PYTHONPATH": str(version)}
     with Path("log.txt").open("w") as log:
         start = time.perf_counter()
-        process = subprocess.Popen([*GLNPIPE, *shlex.split(command)], stdout=log, stderr=log)
+        process = subprocess.Popen([*GLNPIPE, *shlex.split(command)], stdout=log, stderr=log, env=environment)
         _, status, usage = os.wait4(process.pid, 0)
     if bool(status) != fails:
         sys.exit(f"glnpipe {command}\n{Path('log.txt').read_text()}")
