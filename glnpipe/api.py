@@ -12,6 +12,7 @@ from glnpipe.config.compose import Composer
 from glnpipe.config.files import SearchFile
 from glnpipe.config.foreign import read_search
 from glnpipe.config.overrides import as_overrides, is_override, key_of, quoted
+from glnpipe.data.eviction import mark_used
 from glnpipe.results.record import Result, as_frame
 from glnpipe.results.repeat import read_earlier
 from glnpipe.support.code import unload_if_edited
@@ -134,7 +135,8 @@ def _saved(data: Sequence[Any]) -> Path:
     contents = [
         [name, array.shape, array.dtype.str, xxhash.xxh3_64_hexdigest(array.data)] for name, array in arrays.items()
     ]
-    path = cache_root() / "arrays" / f"{digest(contents)}.npz"
+    path = cache_root() / "features" / digest(contents) / f"{digest(contents)}.npz"
+    mark_used(path.parent)
     if not path.exists():
         with atomic(path) as scratch, scratch.open("wb") as file:
             np.savez(file, allow_pickle=False, **arrays)

@@ -2,6 +2,8 @@
 
 import time
 import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -115,7 +117,7 @@ def sweep(compose: Composer, file: SearchFile, name: str, overrides: list[str]) 
     first = space.overrides(space.probes()[0])
     runner = Runner(compose, first, compose(first), f"outputs/{name or f'sweep-{_name_for(overrides)}'}")
     sweeps = plan_sweeps(space, name or "sweep", runner)
-    with runner.recording():
+    with runner.recording(), _reporting_failure(runner.root):
         run_sweeps(sweeps, runner)
     terminal.print_report(build_report(runner.root))
     return read_all(runner.root)[0]
@@ -164,9 +166,20 @@ def _tables(
     from glnpipe.search.tables import Tables
 
     tables = Tables(files, overrides, compose, default_root)
-    with tables.runner.recording():
+    with tables.runner.recording(), _reporting_failure(tables.runner.root):
         grids = tables.run()
     return tables.runner.root, _shown(tables.runner.root, grids, list(files))
+
+
+@contextmanager
+def _reporting_failure(root: Path) -> Iterator[None]:
+    """A search that gives up still gets its report, which shows the reasons."""
+    try:
+        yield
+    except UserError:
+        with suppress(UserError):  # there may be nothing to report
+            build_report(root)
+        raise
 
 
 def _shown(root: Path, grids: "list[Grid]", tables: list[str] | None = None) -> Results:

@@ -25,6 +25,7 @@ def run(arguments: Arguments) -> None:
     if not multirun:
         commands.run(compose, overrides, earlier)
     elif asks_for_a_search(overrides, compose):
+        _names(arguments, 0)
         commands.sweep(compose, SearchFile(), "", overrides)
     else:
         commands.grid(compose, overrides)

@@ -54,6 +54,11 @@ class Composer:
     ) -> None:
         setbase("1.3")
         setup_globals()
+        self.flags = [
+            f"{flag}={folder}" for flag, folder in zip(("--config-dir", "--config-path"), folders, strict=False)
+        ]
+        if name != CONFIG_NAME:
+            self.flags.append(f"--config-name={name}")
         if own_configs and Path("conf").is_dir():
             folders = [*folders, Path("conf")]
         if own_configs and str(Path.cwd()) not in sys.path:

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
+from hydra.types import RunMode
 from omegaconf import OmegaConf
 from optuna.distributions import BaseDistribution, CategoricalDistribution, FloatDistribution, IntDistribution
 
@@ -18,9 +19,9 @@ _NOT_SEARCHED = {
     "seed": "Seeds are replicates: set sweep.seeds.",
     "split": "Trials are scored on the validation split.",
     "holdout": "All trials must be scored on the same samples.",
-} | dict.fromkeys(("sweep", "wandb", "output", "device", "hydra"), "Give it one value.")
+} | dict.fromkeys(("sweep", "wandb", "output", "device", "hydra", "score_every"), "Give it one value.")
 
-_BENCHMARK = "dataset", "scenario"  # each choice of these gets a search of its own
+_BENCHMARK = "dataset", "scenario", "experiment"  # each choice of these gets a search of its own
 _MOST_BENCHMARKS = 100
 
 Values = dict[str, Any]
@@ -117,9 +118,12 @@ class Space:
         return self.fixed + [f"{key}={value}" for key, value in values.items()]
 
     def run_overrides(self) -> list[str]:
-        """The fixed overrides that matter to a single run."""
-        of_the_command = "sweep.", "hydra", "output", "wandb.", "hparams_search"
-        return [item for item in self.fixed if not key_of(item).startswith(of_the_command)]
+        """What a single run needs on its command line, beside the parameters, to be a trial's."""
+        of_the_command = "sweep.", "hydra", "output", "wandb."
+        overrides = [item for item in self.fixed if not key_of(item).startswith(of_the_command)]
+        if self.compose.load(overrides).hydra.mode == RunMode.MULTIRUN:
+            overrides.append("hydra.mode=RUN")
+        return [*self.compose.flags, *overrides]
 
     def by_benchmark(self) -> list[tuple[list[str], "Space"]]:
         """Each choice of data and scenario, with the space that is left. Searching them would pick the easiest."""

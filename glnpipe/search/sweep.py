@@ -118,6 +118,9 @@ def _check(space: Space, probes: list[Config]) -> None:
             f"The direction for {' and '.join(settings.objectives)} is {' and '.join(directions)}. "
             "Change the direction, or name another metric."
         )
+    streams = [probe.model_dump(include={"dataset", "holdout", "scenario"}) for probe in probes]
+    if any(stream != streams[0] for stream in streams):
+        raise UserError("A choice in the space changes the data or the scenario. Run a search for each such choice.")
     for key in space.parameters:
         reasons = [why_unused(key_of(key), config) for config in probes]
         if all(reasons):

@@ -1,4 +1,5 @@
 import math
+import shlex
 from pathlib import Path
 
 import pandas as pd
@@ -9,6 +10,7 @@ from optuna.distributions import CategoricalDistribution, FloatDistribution, Int
 
 import glnpipe
 from glnpipe.config.foreign import read_search
+from glnpipe.results.storage import Manifest
 from glnpipe.search.space import Space
 from glnpipe.support.errors import UserError
 
@@ -32,17 +34,18 @@ hydra:
       n_startup_trials: 2
     params:
       learner.shrinkage: interval(0.01, 0.5)
-      encoder.image_size: choice(4, 8)
 """
 
 
 def test_a_search_for_hydras_optuna_sweeper():
-    write("conf/hparams_search/mine.yaml", HPARAMS_SEARCH.replace("      encoder.image_size: choice(4, 8)\n", ""))
+    write("conf/hparams_search/mine.yaml", HPARAMS_SEARCH)
     output = command("run", "hparams_search=mine", "output=a")
     assert "hydra.sweeper.study_name has no counterpart" in output
     trials, results = pd.read_csv("a/trials.csv"), glnpipe.load_results("a/trials")
     assert list(trials.value) == pytest.approx(list(results.average_accuracy))
     assert len(trials) == 3
+    command(*shlex.split(Manifest.read(Path("a")).winner.command)[1:], "split=validation", "output=again")
+    assert glnpipe.load_results("again").average_accuracy[0] == pytest.approx(trials.value.max())
     arguments = ["hydra/sweeper=optuna", "hydra.sweeper.sampler.seed=1234", "hydra.sweeper.n_trials=2", "seed=5"]
     command("run", "-m", *arguments, "learner=slda", "learner.shrinkage=interval(0.01,0.5)", "hydra.sweep.dir=b")
     assert list(pd.read_csv("b/trials.csv")["learner.shrinkage"]) == list(trials["learner.shrinkage"][:2])

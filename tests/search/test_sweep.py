@@ -110,7 +110,7 @@ def test_a_combination_that_cannot_run_fails_its_trial_alone():
 def test_a_sweep_whose_first_trials_all_fail_stops():
     with pytest.raises(UserError, match=r"stopped\. The last reason: RuntimeError: as asked"):
         command("sweep", "toy", "learner.fault=raise")
-    assert len(glnpipe.load_results("outputs")) == 5
+    assert list(agreed("outputs/toy", 5).state) == ["FAIL"] * 5
 
 
 def test_a_failed_write_loses_nothing():
@@ -224,6 +224,7 @@ def test_replicates_two_objectives_and_early_phases():
         ("space: {scenario: [ci, cir2]}", "nothing to search"),
         ("{config: {sweep.objectives: [acc]}, space: {learner.lr: [1, 2]}}", "no metric acc"),
         ("{config: {sweep.confirm: 1000000000}, space: {learner.lr: [1, 2]}}", "less than or equal to 1000"),
+        ("{config: {scenario.increment: '${gating.prototypes}'}, space: {gating.prototypes: [1, 2]}}", "the scenario"),
         ("spaces: {}", "no setting spaces"),
         ("space: [", "not valid YAML"),
     ],
