@@ -40,7 +40,8 @@ def seed_of(result: Result) -> int:
 
 def visible_settings(result: Result) -> dict[str, Any]:
     """The settings under the keys that a command line gives them, without the seed."""
-    flat = flatten(result.settings()) | {"split": result.split}
+    used = {key: value for key, value in result.settings().items() if key not in _METHOD or value is not None}
+    flat = flatten(used) | {"split": result.split}
     return {key.removesuffix(".name"): value for key, value in flat.items() if not _HIDDEN.match(key)}
 
 

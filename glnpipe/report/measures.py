@@ -37,6 +37,10 @@ class Measure(NamedTuple):
         """The title with its unit, for an axis."""
         return f"{self.title} (%)" if self.is_fraction else self.title
 
+    @property
+    def unit(self) -> str:
+        return "%" if self.is_fraction else ""
+
     def scaled(self, value: float) -> float:
         return 100 * value if self.is_fraction else value
 
@@ -103,6 +107,8 @@ def size(state_bytes: float) -> str:
 def time(seconds: float) -> str:
     """
     >>> time(0.0123), time(12.34), time(1234.5)
-    ('0.012 s', '12 s', '1234 s')
+    ('12 ms', '12 s', '1234 s')
     """
+    if seconds < 0.095:
+        return f"{1000 * seconds:.2g} ms"
     return f"{seconds:.0f} s" if seconds >= 10 else f"{seconds:.2g} s"

@@ -68,7 +68,7 @@ def standing(search: "Search") -> str:
         return "No trial has completed."
     best = search.ranked[0]
     pairs = zip(search.manifest.objectives, score_texts(search, best), strict=True)
-    scores = " and ".join(f"{name} {text}" for name, text in pairs)
+    scores = " and ".join(f"{name} {text}{Measure.named(name).unit}" for name, text in pairs)
     verb = "won" if search.finished == search.total else "is the best so far"
     return f"Trial {best.number} {verb}, with {scores} on validation."
 

@@ -59,9 +59,10 @@ def styles(names: Iterable[str]) -> dict[str, dict[str, str]]:
     """A colour and a dash for each name. Guessing is grey."""
     names = list(dict.fromkeys(names))
     choices = itertools.cycle(itertools.product(["-", "--", ":", "-."], COLOURS))
-    others = [name for name in names if name != "random"]
-    chosen = {name: {"color": colour, "linestyle": dash} for name, (dash, colour) in zip(others, choices, strict=False)}
-    return {name: chosen.get(name, {"color": GREY, "linestyle": "--"}) for name in names}
+    chosen = {name: {"color": colour, "linestyle": dash} for name, (dash, colour) in zip(names, choices, strict=False)}
+    if "random" in chosen:
+        chosen["random"] = {"color": GREY, "linestyle": "--"}
+    return chosen
 
 
 def legend(figure: Figure, handles: dict[str, Any]) -> None:

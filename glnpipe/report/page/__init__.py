@@ -55,7 +55,7 @@ def write(report: Report, groups: list[Group], figures: dict[Path, Plan]) -> Non
         title=contents.base.name,
         contents=contents,
         sheets=[_sheet(report, name, figures) for name in report.tables],
-        scores=_score_tables(contents, scored),
+        scores=_score_tables(contents, scored, differing(groups)),
         unfinished=_unfinished(contents),
         searches=found,
         shared=common,
@@ -82,12 +82,13 @@ def _sheet(report: Report, name: str, figures: dict[Path, Plan]) -> dict[str, An
     return {"tables": report.tables[name], "figures": images, "warnings": warnings}
 
 
-def _score_tables(contents: Contents, groups: list[Group]) -> list[dict[str, Any]]:
+def _score_tables(contents: Contents, groups: list[Group], varied: list[str]) -> list[dict[str, Any]]:
     """One table for each split, so that no sorting ranks test scores against validation scores."""
     tables = []
     for split in ("test", "validation"):
         if own := [group for group in groups if group.first.split == split]:
-            table = summary(own, telling(own) or ["learner"], f"Scores on {split} data, in percent")
+            keys = telling(own) or [key for key in varied if key in own[0].settings] or ["learner"]
+            table = summary(own, keys, f"Scores on {split} data, in percent")
             links = [contents.label(next(iter(group.runs))) for group in own]
             tables.append({"id": f"scores-{split}", "table": table, "links": links})
     return tables

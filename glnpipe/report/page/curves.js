@@ -26,10 +26,10 @@ function passes(group) {
 // The named curves of one panel. Trials come best first, and stand for their group by its best; test scores choose nothing.
 function panelCurves(groups, by) {
   const keys = [...new Set([by, ...data.nameKeys])];
-  const scored = groups.filter((group) => !isTrial(group)).map((group) => ({ group, name: nameBy(keys, group) || nameBy(["learner"], group) }));
+  const scored = groups.filter((group) => !isTrial(group)).map((group) => ({ group, name: nameBy(keys, group) || group.name }));
   const trials = [...collect(groups.filter(isTrial), (group) => group.search)].flatMap(([search, ranked]) => {
     const prefix = data.searches.length > 1 ? `${search}, ` : "";
-    const named = (group, more) => ({ group, name: `${prefix}trial ${group.trial}${more}` });
+    const named = (group, more) => ({ group, name: prefix + group.name + more });
     if (!by) return ranked.slice(0, MOST_TRIALS).map((group) => named(group, ""));
     return [...collect(ranked, (group) => nameBy([by], group) || `no ${by}`)].map(([value, same]) => named(same[0], `, best of ${same.length} with ${value}`));
   });

@@ -58,13 +58,13 @@ function fit(plot) {
 // Replace a container's plots. A point whose `customdata` is a run opens it.
 function drawPlots(container, plots) {
   for (const old of all(".plot", container)) Plotly.purge(old);
-  container.replaceChildren(...plots.map(({ id, wide, make }) => {
+  container.replaceChildren(...plots.map(({ id, make }) => {
     const plot = element("div", { className: "plot", id });
     const filename = () => make(1000).title.replace(/[^\p{L}\p{N}=.]+/gu, "-").slice(0, 120);
     const onclick = () => Plotly.downloadImage(plot, { format: "svg", filename: filename(), width: plot.layout.width, height: plot.layout.height });
     makers.set(plot, make);
     const save = element("button", { className: "save", title: "Save as SVG", onclick }, "SVG");
-    return element("div", { className: wide ? "card wide" : "card" }, plot, save);
+    return element("div", { className: "card" }, plot, save);
   }));
   return Promise.all(all(".plot", container).map(async (plot) => {
     await fit(plot);

@@ -20,9 +20,9 @@ function labelAxis(name, labels, length, room) {
   return { name, tickvals, ticktext: tickvals.map((index) => clipped(labels[index], room)), showgrid: false };
 }
 
-function heatMap(z, width, describe, more) {
+function heatMap(z, width, template, describe, more) {
   const hovertext = z.map((row, i) => row.map((value, j) => describe(i, j, value)));
-  const texttemplate = z.length <= 16 && z[0].length * 34 <= width ? "%{z}" : "";
+  const texttemplate = z.length <= 16 && z[0].length * 34 <= width ? template : "";
   const colorbar = { thickness: 8, outlinewidth: 0, xpad: 4 };
   return { type: "heatmap", z, hovertext, hoverinfo: "text", hoverongaps: false, colorscale: SHADES, colorbar, texttemplate, textfont: { size: 10 }, ...more };
 }
@@ -37,25 +37,24 @@ function runPlots({ name, accuracy, chance, own, classes, byClass, labels, confu
   const height = Math.min(520, Math.max(320, 8 * classes.length));
   const byPhase = (width) => ({
     title: `${name}: accuracy by class and phase (%)`,
-    traces: [heatMap(byClass, width - 90, (c, t, value) => `${wrapped(classes[c], 260)}<br>Phase ${t + 1}: ${value}`, { x0: 1, zmin: 0, zmax: 100 })],
+    traces: [heatMap(byClass, width - 90, "%{z:.1f}", (c, t, value) => `${wrapped(classes[c], 260)}<br>Phase ${t + 1}: ${value}`, { x0: 1, zmin: 0, zmax: 100 })],
     x: phaseAxis(accuracy.length, width - 80 - room(width) / 2),
     y: { ...labelAxis("", classes, height - 60, room(width)), autorange: "reversed" },
     height,
   });
   const confused = (width) => ({
     title: `${name}: confusion after the last phase`,
-    traces: [heatMap(confusion, width - 60, (i, j, value) => `${wrapped(`${labels[i]} taken for ${labels[j]}`, 260)}: ${value}`)],
+    traces: [heatMap(confusion, width - 60, "%{z}", (i, j, value) => `${wrapped(`${labels[i]} taken for ${labels[j]}`, 260)}: ${value}`)],
     x: { ...labelAxis("Predicted", labels, width - 110 - room(width), 90), tickangle: labels.some((label) => label.length > 2) ? -90 : 0 },
     y: { ...labelAxis("True", labels, height - 150, room(width)), autorange: "reversed" },
     height,
   });
   const lines = [curveTrace("this run", accuracy, { color: BLUE }), curveTrace("guessing", chance, { color: data.grey, dash: "dash" }, { mode: "lines" })];
-  const wide = classes.length > 20 || accuracy.length > 20;
   return [
-    { ...curve("run-accuracy", "mean accuracy on the classes seen so far", "Accuracy (%)", lines), wide },
+    curve("run-accuracy", "mean accuracy on the classes seen so far", "Accuracy (%)", lines),
+    ...own.map(([metric, values], index) => curve(`run-own-${index}`, metric, metric, [curveTrace("", values, { color: BLUE })])),
     { id: "run-classes", make: byPhase },
     ...(confusion.length ? [{ id: "run-confusion", make: confused }] : []),
-    ...own.map(([metric, values], index) => curve(`run-own-${index}`, metric, metric, [curveTrace("", values, { color: BLUE })])),
   ];
 }
 

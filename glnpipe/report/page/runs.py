@@ -4,6 +4,7 @@ import base64
 import gzip
 import json
 import math
+import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -34,13 +35,13 @@ def describe_group(contents: Contents, group: Group) -> dict[str, Any]:
         if deviation is not None:
             curves[name] |= {"low": _rounded(name, mean - deviation), "high": _rounded(name, mean + deviation)}
     directory = next(iter(group.runs))
-    search = contents.search_of(directory) if contents.is_trial(directory) else None
+    search, is_trial = contents.search_of(directory), contents.is_trial(directory)
     return {
         "settings": group.settings,
         "curves": curves,
         "runs": [[contents.label(each), f"seed {seed_of(result)}"] for each, result in group.runs.items()],
-        "trial": group.first.trial if search else None,
-        "search": contents.label(search) if search else None,
+        "name": re.sub(r",? seed[ -]\d+$", "", group.first.name) if search else group.name(["learner"]),
+        "search": contents.label(search) if search and is_trial else None,
     }
 
 

@@ -18,7 +18,7 @@ function tickAxis({ name, ticks }, length) {
 function withStrips(axis, trials, step = STRIP) {
   const states = Object.keys(UNSCORED).filter((state) => trials.some((trial) => trial.state === state));
   const strips = new Map(states.map((state, index) => [state, -step * (index + 1)]));
-  const places = axis.places.map((place, index) => place ?? strips.get(trials[index].state) ?? null);
+  const places = axis.places.map((place, index) => place ?? strips.get(trials[index]?.state) ?? null);
   return { ...axis, places, ticks: [...[...strips].map(([state, place]) => [place, state]).reverse(), ...axis.ticks], low: -step * states.length };
 }
 
@@ -124,7 +124,7 @@ function parallelPlot({ trials, parameters, objectives }) {
       left: 10,
     };
   };
-  return { id: "parallel", wide: true, make };
+  return { id: "parallel", make };
 }
 
 const chosenSearch = () => data.searches.find(({ name }) => name === $("which-search")?.value) ?? data.searches[0];
@@ -136,10 +136,13 @@ function drawSearch() {
     search.front.length && paretoPlot(search),
     search.trials.length && historyPlot(search),
     search.importance.length && importancePlot(search),
-    search.parameters.length && parallelPlot(search),
   ];
   const slice = (axis, index) => scorePlot(`slice-${index}`, `Validation ${search.objectives[0].key} by ${axis.key}`, search, axis);
-  return Promise.all([drawPlots($("search-plots"), plots.filter(Boolean)), drawPlots($("slices"), search.parameters.map(slice))]);
+  return Promise.all([
+    drawPlots($("search-plots"), plots.filter(Boolean)),
+    drawPlots($("slices"), search.parameters.map(slice)),
+    drawPlots($("lines"), search.parameters.length ? [parallelPlot(search)] : []),
+  ]);
 }
 
 function startSearch() {

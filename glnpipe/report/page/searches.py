@@ -74,9 +74,10 @@ def _ending(trial: "FrozenTrial", results: list[Result]) -> str:
 
 def _what_the_command_gives(search: "Search", tested: list[Result], seeds: int) -> str:
     objective = search.manifest.objectives[0]
+    measure = Measure.named(objective)
     text = "This command learns from all the training data with one seed, and scores the test set."
     if tested and (values := values_of(objective, tested[:1])):
-        text += f" With seed={seed_of(tested[0])} it gives {objective} {Measure.named(objective).text(values)}."
+        text += f" With seed={seed_of(tested[0])} it gives {objective} {measure.text(values)}{measure.unit}."
     text += f" With {trials.trial_overrides(search)} it repeats the trial"
     return text + (f", on the first of its {count(seeds, 'seed')}." if seeds > 1 else ".")
 
