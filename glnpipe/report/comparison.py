@@ -97,13 +97,13 @@ class Comparison:
                         numbers = [mean, _interval(found, measure), _p_value(found), trials]
                         rows.append([measure.label, column, row, *numbers, *_costs(cell.runs.values())])
         header = ["Metric", "Column", "", "Mean", "95% interval", "p", "Trials", "Memory", "Time"]
-        unwanted = {0: len(sheet.layout.metrics) == 1, 1: sheet.columns == [""]}
-        kept = [column for column in range(len(header)) if not unwanted.get(column)]
-        header, *rows = ([line[column] for column in kept] for line in [header, *rows])
         notes = ["The interval is Student's, for the mean. p is against the column's best, after Holm's correction."]
         if any(estimate.p_value == 0 for estimate in self._shown()):
             notes.append("Constant: behind by the same amount in every replicate, so there is no variance to test by.")
-        return Table(f"{sheet.layout.title}: statistics", header, rows, labels=header.index("Mean"), notes=notes)
+        table = Table(f"{sheet.layout.title}: statistics", header, rows, labels=3, notes=notes)
+        if len(sheet.layout.metrics) == 1:
+            table = table.without("Metric")
+        return table.without("Column") if sheet.columns == [""] else table
 
 
 def _by_seed(cell: Cell, metric: str) -> dict[int, float]:

@@ -38,6 +38,12 @@ class Table:
         header, *rows = ([row[column] for column in kept] for row in [self.header, *self.rows])
         return replace(self, header=header, rows=rows)
 
+    def without(self, label: str) -> "Table":
+        """The table without one of its leading columns."""
+        gone = self.header.index(label)
+        header, *rows = (row[:gone] + row[gone + 1 :] for row in [self.header, *self.rows])
+        return replace(self, header=header, rows=rows, labels=self.labels - 1)
+
     def csv(self) -> str:
         return as_csv([self.header, *self.rows])
 

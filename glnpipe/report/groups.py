@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -88,12 +88,21 @@ def _versions_clash(results: Sequence[Result]) -> bool:
 
 
 def _as_text(settings: list[dict[str, Any]]) -> list[dict[str, str]]:
-    """Values to four digits, or in full where two would then look alike."""
-    distinct = {(key, setting_text(value), json.dumps(value)) for each in settings for key, value in each.items()}
-    alike = Counter((key, text) for key, text, _ in distinct)
+    """Values to four digits, or to more where two would then look alike."""
+    alike = defaultdict(set)
+    for each in settings:
+        for key, value in each.items():
+            alike[key, setting_text(value)].add(json.dumps(value))
 
     def text(key: str, value: Any) -> str:
-        return setting_text(value) if alike[key, setting_text(value)] == 1 else json.dumps(value)
+        others = alike[key, setting_text(value)]
+        if len(others) == 1:
+            return setting_text(value)
+        if isinstance(value, float):
+            numbers = [other for other in map(json.loads, others) if isinstance(other, float)]
+            digits = next(n for n in range(4, 18) if len({f"{number:.{n}g}" for number in numbers}) == len(numbers))
+            return f"{value:.{digits}g}"
+        return json.dumps(value)
 
     return [{key: text(key, value) for key, value in each.items()} for each in settings]
 

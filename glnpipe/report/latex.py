@@ -51,9 +51,8 @@ def document(tables: Iterable[Table]) -> str:
     body = ""
     for table in tables:
         notes = _escaped(" ".join(table.notes))
-        body += (
-            f"\\subsection*{{{_escaped(table.title)}}}\n{tabular(table)}\\par\\medskip{{\\footnotesize {notes}\\par}}\n"
-        )
+        body += f"\\subsection*{{{_escaped(table.title)}}}\n{tabular(table)}"
+        body += f"\\par\\nopagebreak\\medskip{{\\noindent\\footnotesize {notes}\\par}}\n"
     preamble = "\\documentclass{article}\n\\usepackage{booktabs}\n\\sloppy\n"
     return f"{preamble}\\begin{{document}}\n{body}\\end{{document}}\n"
 

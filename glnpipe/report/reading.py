@@ -54,6 +54,7 @@ class Contents:
     base: Path  # the directory that holds all the others
     results: dict[Path, Result] = field(default_factory=dict)
     searches: "dict[Path, Search]" = field(default_factory=dict)
+    search_of: dict[Path, Path] = field(default_factory=dict)  # the search of each trial and confirmation
     sheets: dict[str, Sheet] = field(default_factory=dict)
     problems: list[str] = field(default_factory=list)
     awaited: int = 0  # runs that a grid asked for, and that have not begun
@@ -61,13 +62,9 @@ class Contents:
     def label(self, directory: Path) -> str:
         return directory.relative_to(self.base).as_posix()
 
-    def search_of(self, directory: Path) -> Path | None:
-        """The search that a result is a trial or a confirmation of."""
-        return next((parent for parent in directory.parents[:3] if parent in self.searches), None)
-
     def is_trial(self, directory: Path) -> bool:
         result = self.results[directory]
-        return result.trial is not None and result.split == "validation" and self.search_of(directory) is not None
+        return result.trial is not None and result.split == "validation" and directory in self.search_of
 
     def grid_results(self) -> dict[Path, Result]:
         """The results that belong to no search and no table."""
@@ -75,7 +72,7 @@ class Contents:
         return {
             directory: result
             for directory, result in self.results.items()
-            if directory not in tabled and not self.search_of(directory)
+            if directory not in tabled and directory not in self.search_of
         }
 
 
@@ -94,6 +91,9 @@ def read_contents(roots: Sequence[Path]) -> Contents:
         except UserError as error:
             err.print(f"Skipped: {error}")
             contents.problems.append(str(error).replace(f"{contents.base}{os.sep}", ""))
+    for directory in contents.results:
+        if search := next((parent for parent in directory.parents if parent in contents.searches), None):
+            contents.search_of[directory] = search
     current = [directory for directory in contents.results if not _confirms_a_former_winner(contents, directory)]
     contents.results = {directory: contents.results[directory] for directory in _in_order(contents, current)}
     return contents
@@ -144,7 +144,7 @@ def _fill(contents: Contents, folder: Path, name: str, layout: Layout) -> Sheet:
 
 def _confirms_a_former_winner(contents: Contents, directory: Path) -> bool:
     """A search that goes on has no winner, so the test scores of the one that it had are out of date too."""
-    root = contents.search_of(directory)
+    root = contents.search_of.get(directory)
     confirmed = re.match(r"trial (\d+) (of .* )?on test", contents.results[directory].name)
     if not root or not confirmed:
         return False
@@ -165,7 +165,7 @@ def _in_order(contents: Contents, directories: list[Path]) -> list[Path]:
     }
 
     def key(directory: Path) -> tuple[Any, ...]:
-        result, root = contents.results[directory], contents.search_of(directory)
+        result, root = contents.results[directory], contents.search_of.get(directory)
         if root and contents.is_trial(directory):
             return 1, natural(str(root)), ranks.get((root, result.trial or 0), len(ranks)), natural(str(directory))
         return 0, places.get(directory, len(places)), natural(str(directory.parent)), natural(result.name)

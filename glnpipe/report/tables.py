@@ -14,6 +14,7 @@ from glnpipe.results.record import Result
 from glnpipe.support.files import bundled
 from glnpipe.support.text import percent
 
+DIFFERENCE = "-difference"  # ends the name of the table that holds ours against the published figures
 _PHASE_COLUMNS = 20
 _THESIS_DATA = "cifar10"
 
@@ -101,7 +102,7 @@ def _by_phase(sheet: Sheet) -> dict[str, Table]:
         step = -(-phases // _PHASE_COLUMNS)
         table = table.part([*range(step, phases, step), phases, phases + 1])
         table.notes.append(f"One phase in {step} is shown. tables.csv has the means of all {phases}.")
-    return {"": table, "-difference": _difference(sheet, header, gaps)} if gaps else {"": table}
+    return {"": table, DIFFERENCE: _difference(sheet, header, gaps)} if gaps else {"": table}
 
 
 def _difference(sheet: Sheet, header: list[str], gaps: Mapping[str, list[float]]) -> Table:

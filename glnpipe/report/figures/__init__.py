@@ -45,7 +45,7 @@ class Plan:
 
 def write_figures(contents: "Contents", folder: Path) -> dict[Path, Plan]:
     """Draw each figure as PNG and PDF. One that cannot be drawn joins the problems. Returns the plans by PNG file."""
-    plans = _grid_plans(contents)
+    plans = {} if contents.sheets else _grid_plans(contents)
     for name, sheet in contents.sheets.items():
         plans |= _sheet_plans(name, sheet)
     drawn = {}
@@ -68,7 +68,7 @@ def write_figures(contents: "Contents", folder: Path) -> dict[Path, Plan]:
 
 
 def _grid_plans(contents: "Contents") -> dict[str, Plan]:
-    groups = group_runs(contents.grid_results())
+    groups = group_runs({path: result for path, result in contents.grid_results().items() if result.trial is None})
     if not 0 < len(groups) <= _GRID_ROWS:
         return {}
     keys = telling(groups)

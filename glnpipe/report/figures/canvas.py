@@ -41,11 +41,11 @@ def cells(plan: Plan) -> dict[str, Runs]:
     }
 
 
-def panels(figure: Figure, titles: Sequence[str], height: float = 3.0, **shared: Any) -> list[Axes]:
+def panels(figure: Figure, titles: Sequence[str], width: float = 3.4, height: float = 3.0, **shared: Any) -> list[Axes]:
     """A panel under each title, three to a line. Sizes are in inches."""
     across = 2 if len(titles) == 4 else min(len(titles), _ACROSS)
     down = -(-len(titles) // across)
-    figure.set_size_inches(2.6 + 3.4 * across, 0.5 + height * down)
+    figure.set_size_inches(2.6 + width * across, 0.5 + height * down)
     grid = list(figure.subplots(down, across, squeeze=False, **shared).flat)
     for axes, title in itertools.zip_longest(grid, titles):
         if title is None:
@@ -55,7 +55,7 @@ def panels(figure: Figure, titles: Sequence[str], height: float = 3.0, **shared:
     return grid[: len(titles)]
 
 
-def styles(names: Iterable[str]) -> dict[str, dict[str, str]]:
+def styles(names: Iterable[str]) -> dict[str, dict[str, Any]]:
     """A colour and a dash for each name. Guessing is grey."""
     names = list(dict.fromkeys(names))
     choices = itertools.cycle(itertools.product(["-", "--", ":", "-."], COLOURS))
@@ -75,4 +75,4 @@ def legend(figure: Figure, handles: dict[str, Any]) -> None:
 
 def by_phase(axes: Axes, label: str) -> None:
     axes.set(xlabel="Phase", ylabel=wrapped(label, 32))
-    axes.xaxis.set_major_locator(MaxNLocator(10, steps=[1, 2, 5, 10], integer=True, min_n_ticks=1))
+    axes.xaxis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10], integer=True, min_n_ticks=1))

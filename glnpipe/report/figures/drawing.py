@@ -3,11 +3,13 @@
 import textwrap
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Any
 
 import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.image import AxesImage
 
 from glnpipe.report.figures import Plan, Runs
 from glnpipe.report.figures.canvas import STYLE, by_phase, cells, legend, panels, styles, wrapped
@@ -42,7 +44,8 @@ def curves(figure: Figure, plan: Plan) -> None:
             (handles[row],) = axes.plot(phases, 100 * mean, marker=_marker(len(mean)), **style[row])
             if deviation is not None:
                 edges = 100 * (mean - deviation), 100 * (mean + deviation)
-                axes.fill_between(phases, *edges, color=style[row]["color"], alpha=0.15, linewidth=0)
+                outline = 0 if len(phases) > 1 else 8  # a single phase has no area to fill
+                axes.fill_between(phases, *edges, color=style[row]["color"], alpha=0.15, linewidth=outline)
         by_phase(axes, f"Mean {_splits(rows)} accuracy (%)")
         axes.grid(axis="y")
     if _has_replicates(plan):
@@ -56,14 +59,14 @@ def scores(figure: Figure, plan: Plan) -> None:
     labels = [wrapped(row, 30) for row in style]
     height = 1 + len(labels) * (0.14 + 0.13 * max(label.count("\n") + 1 for label in labels))
     wanted = [(metric, column) for metric in plan.metrics for column in plan.columns]
-    grid = panels(figure, [column for _, column in wanted], height, sharey=True)
+    grid = panels(figure, [column for _, column in wanted], height=height, sharey=True)
     for axes, (metric, column) in zip(grid, wanted, strict=True):
         measure = Measure.named(metric)
         for place, row in enumerate(style):
             values = [measure.scaled(value) for value in values_of(metric, plan.columns[column].get(row, {}).values())]
             if len(values) > 1:
                 found = estimate(values)
-                axes.plot([found.low, found.high], [place, place], color=style[row]["color"])
+                axes.plot(np.array([found.low, found.high]), [place, place], color=style[row]["color"])
                 axes.plot(values, [place] * len(values), "|", color="black", alpha=0.5, markersize=8)
             if values:
                 axes.plot(np.mean(values), place, "o", color=style[row]["color"], markersize=6)
@@ -82,14 +85,18 @@ def _class_names(runs: Runs) -> list[str]:
     return [f"arrival {place + 1}" for place in range(len(first))]
 
 
-def _heat_map(figure: Figure, axes: Axes, values: np.ndarray, names: list[str], label: str) -> None:
-    """`values` is [phase, class]."""
+def _heat_map(axes: Axes, values: np.ndarray, names: list[str], top: float) -> AxesImage:
+    """`values` is [phase, class], and `top` is the end of the colour scale."""
     extent = (0.5, len(values) + 0.5, len(names) - 0.5, -0.5)
-    image = axes.imshow(values.T, cmap="viridis", aspect="auto", interpolation="none", extent=extent, vmin=0)
+    image = axes.imshow(values.T, cmap="viridis", aspect="auto", interpolation="none", extent=extent, vmin=0, vmax=top)
     ticks = range(0, len(names), -(-len(names) // 15))
-    axes.set_yticks(ticks, [names[tick] if len(names[tick]) <= 24 else f"{names[tick][:23]}…" for tick in ticks])
+    axes.set_yticks(ticks, [_clipped(names[tick]) for tick in ticks])
     by_phase(axes, "")
-    figure.colorbar(image, ax=axes, label=label)
+    return image
+
+
+def _clipped(name: str) -> str:
+    return name if len(name) <= 24 else f"{name[:12]}…{name[-11:]}"
 
 
 def _by_class(
@@ -97,13 +104,19 @@ def _by_class(
 ) -> None:
     """One panel for each cell. `values` gives a matrix [phase, class] in percent, and the classes' names."""
     found = {name: values(runs) for name, runs in cells(plan).items()}
-    grid = panels(figure, list(found) if len(found) > 1 else [""])
     alike = len({tuple(names) for _, names in found.values()}) == 1
+    many = any(len(names) > _NAMED_CLASSES for _, names in found.values())
+    grid = panels(figure, list(found) if len(found) > 1 else [""], width=3.4 if alike and not many else 4.4)
+    if many:
+        highest = max(np.nanmax(matrix) for matrix, _ in found.values())
+        if stacked:  # a class that is absent from a phase stays blank
+            found = {name: (np.where(matrix > 0, matrix, np.nan), names) for name, (matrix, names) in found.items()}
+        images = [_heat_map(axes, *each, highest) for axes, each in zip(grid, found.values(), strict=True)]
+        figure.colorbar(images[0], ax=grid, label=label)
+        return
     for axes, (matrix, names) in zip(grid, found.values(), strict=True):
-        if len(names) > _NAMED_CLASSES:
-            _heat_map(figure, axes, matrix, names, label)
-            continue
-        phases, handles = np.arange(len(matrix)) + 1, {}
+        phases = np.arange(len(matrix)) + 1
+        handles: dict[str, Any] = {}
         for name, colour, own, top in zip(names, COLOURS, matrix.T, matrix.cumsum(1).T, strict=False):
             if stacked:
                 width = 0.8 if len(phases) <= _MARKED_PHASES else 1

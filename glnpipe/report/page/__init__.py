@@ -15,9 +15,10 @@ from glnpipe.report.page import runs, searches
 from glnpipe.report.palette import COLOURS, GREY
 from glnpipe.report.reading import Contents
 from glnpipe.report.summary import summary
+from glnpipe.report.tables import DIFFERENCE
 from glnpipe.support.files import write_text
 
-_SCRIPTS = ["view.js", "plots.js", "tables.js", "run.js", "curves.js", "search.js", "start.js"]
+_SCRIPTS = ["view.js", "plots.js", "tables.js", "run.js", "curves.js", "search.js", "parallel.js", "start.js"]
 _COLUMNS = 12  # a wider table is cut into parts, so that it can be printed
 
 
@@ -55,6 +56,7 @@ def write(report: Report, groups: list[Group], figures: dict[Path, Plan]) -> Non
         title=contents.base.name,
         contents=contents,
         sheets=[_sheet(report, name, figures) for name in report.tables],
+        differences={name: own[name + DIFFERENCE] for name, own in report.tables.items() if name + DIFFERENCE in own},
         scores=_score_tables(contents, scored, differing(groups)),
         unfinished=_unfinished(contents),
         searches=found,
@@ -89,6 +91,7 @@ def _score_tables(contents: Contents, groups: list[Group], varied: list[str]) ->
         if own := [group for group in groups if group.first.split == split]:
             keys = telling(own) or [key for key in varied if key in own[0].settings] or ["learner"]
             table = summary(own, keys, f"Scores on {split} data, in percent")
+            table = table.without("Split")
             links = [contents.label(next(iter(group.runs))) for group in own]
             tables.append({"id": f"scores-{split}", "table": table, "links": links})
     return tables

@@ -11,7 +11,7 @@ _TICKS = 6  # at most
 
 
 def of_choices(name: str, values: Sequence[Any], choices: Sequence[Any]) -> dict[str, Any]:
-    """An axis with the choices evenly spaced. A value of None has no place.
+    """An axis with the choices evenly spaced, each with its `room`. A value of None has no place.
 
     >>> of_choices("size", ["16", None], ["16", "8"])["places"]
     [0.75, None]
@@ -19,7 +19,8 @@ def of_choices(name: str, values: Sequence[Any], choices: Sequence[Any]) -> dict
     ordered = sorted(dict.fromkeys(choices), key=lambda choice: natural(short(choice)))
     places = {choice: (index + 0.5) / len(ordered) for index, choice in enumerate(ordered)}
     ticks = [[place, short(choice)] for choice, place in places.items()]
-    return {"name": name, "ticks": ticks, "places": [None if value is None else places[value] for value in values]}
+    found = [None if value is None else places[value] for value in values]
+    return {"name": name, "ticks": ticks, "places": found, "room": 1 / len(ordered)}
 
 
 def of_numbers(
@@ -30,7 +31,7 @@ def of_numbers(
     >>> [text for _, text in of_numbers("depth", [], 1, 3, whole=True)["ticks"]]
     ['1', '2', '3']
     >>> [text for _, text in of_numbers("rate", [], 0.3, 30, log=True)["ticks"]]
-    ['0.3', '1', '3', '10', '30']
+    ['0.5', '1', '2', '5', '10', '20']
     """
     if low == high:
         return of_choices(name, values, [low])
@@ -44,6 +45,7 @@ def of_numbers(
         "name": f"{name} (log scale)" if log else name,
         "ticks": [[place(tick), f"{tick:z.10g}"] for tick in ticks],
         "places": [None if value is None else place(value) for value in values],
+        "room": 0,
     }
 
 

@@ -5,7 +5,11 @@ const DASHES = ["solid", "dash", "dot", "dashdot", "longdash", "longdashdot"];
 const [MOST_CURVES, MOST_TRIALS, MOST_PANELS] = [20, 5, 12];
 
 const isTrial = (group) => group.search !== null;
-const nameBy = (keys, group) => keys.filter((key) => key in group.settings).map((key) => `${key}=${group.settings[key]}`).join(", ");
+const nameBy = (keys, group) =>
+  keys
+    .filter((key) => key in group.settings)
+    .map((key) => `${key}=${group.settings[key]}`)
+    .join(", ");
 
 function collect(items, keyOf) {
   const found = new Map();
@@ -26,20 +30,38 @@ function passes(group) {
 // The named curves of one panel. Trials come best first, and stand for their group by its best; test scores choose nothing.
 function panelCurves(groups, by) {
   const keys = [...new Set([by, ...data.nameKeys])];
-  const scored = groups.filter((group) => !isTrial(group)).map((group) => ({ group, name: nameBy(keys, group) || group.name }));
+  const scored = groups
+    .filter((group) => !isTrial(group))
+    .map((group) => ({ group, name: nameBy(keys, group) || group.name }));
   const trials = [...collect(groups.filter(isTrial), (group) => group.search)].flatMap(([search, ranked]) => {
     const prefix = data.searches.length > 1 ? `${search}, ` : "";
     const named = (group, more) => ({ group, name: prefix + group.name + more });
     if (!by) return ranked.slice(0, MOST_TRIALS).map((group) => named(group, ""));
-    return [...collect(ranked, (group) => nameBy([by], group) || `no ${by}`)].map(([value, same]) => named(same[0], `, best of ${same.length} with ${value}`));
+    return [...collect(ranked, (group) => nameBy([by], group) || `no ${by}`)].map(([value, same]) =>
+      named(same[0], `, best of ${same.length} with ${value}`),
+    );
   });
   return [...scored, ...trials];
 }
 
 function bandTrace({ low, high }, color, legendgroup) {
   const known = phases(low).filter((phase) => low[phase - 1] !== null);
-  const [x, y] = [[...known, ...known.toReversed()], [...known.map((phase) => low[phase - 1]), ...known.toReversed().map((phase) => high[phase - 1])]];
-  return { x, y, mode: "none", fill: "toself", fillcolor: `${color}26`, hoverinfo: "skip", showlegend: false, legendgroup };
+  const [x, y] = [
+    [...known, ...known.toReversed()],
+    [...known.map((phase) => low[phase - 1]), ...known.toReversed().map((phase) => high[phase - 1])],
+  ];
+  const line = { color: `${color}40`, width: known.length > 1 ? 0 : 10 }; // a single phase has no area to fill
+  return {
+    x,
+    y,
+    mode: "lines",
+    line,
+    fill: "toself",
+    fillcolor: `${color}26`,
+    hoverinfo: "skip",
+    showlegend: false,
+    legendgroup,
+  };
 }
 
 function drawCurves() {
@@ -47,7 +69,8 @@ function drawCurves() {
   const passing = data.groups.filter(passes);
   const wanted = passing.filter((group) => metric in group.curves && ($("with-trials").checked || !isTrial(group)));
   const taskKeys = data.taskKeys.filter((key) => key !== by && key !== "split");
-  const titleOf = (group) => [`${label} on ${group.settings.split} data`, nameBy(taskKeys, group)].filter(Boolean).join(": ");
+  const titleOf = (group) =>
+    [`${label} on ${group.settings.split} data`, nameBy(taskKeys, group)].filter(Boolean).join(": ");
   const panels = [...collect(wanted, titleOf)].map(([title, groups]) => [title, panelCurves(groups, by)]);
   const shown = panels.slice(0, MOST_PANELS).map(([title, curves]) => [title, curves.slice(0, MOST_CURVES)]);
 
@@ -55,33 +78,47 @@ function drawCurves() {
   const colourKey = ({ group, name }) => (by ? nameBy([by], group) : name);
   const keys = [...new Set(shown.flatMap(([, curves]) => curves.map(colourKey)))];
   const colourOf = (curve) => data.colours[keys.indexOf(colourKey(curve)) % data.colours.length];
-  const traces = (curves, width) => curves.flatMap((curve, index) => {
-    const [color, values, legendgroup] = [colourOf(curve), curve.group.curves[metric], String(index)];
-    const dash = DASHES[curves.slice(0, index).filter((other) => colourOf(other) === color).length % DASHES.length];
-    const customdata = values.mean.map(() => curve.group.runs[0][0]);
-    const line = curveTrace(wrapped(curve.name, width - 70), values.mean, { color, dash }, { legendgroup, customdata });
-    return values.low ? [bandTrace(values, color, legendgroup), line] : [line];
-  });
+  const traces = (curves, width) =>
+    curves.flatMap((curve, index) => {
+      const [color, values, legendgroup] = [colourOf(curve), curve.group.curves[metric], String(index)];
+      const dash = DASHES[curves.slice(0, index).filter((other) => colourOf(other) === color).length % DASHES.length];
+      const customdata = values.mean.map(() => curve.group.runs[0][0]);
+      const line = curveTrace(
+        wrapped(curve.name, width - 70),
+        values.mean,
+        { color, dash },
+        { legendgroup, customdata },
+      );
+      return values.low ? [bandTrace(values, color, legendgroup), line] : [line];
+    });
 
   const count = (some) => some.flatMap(([, curves]) => curves).length;
   const passingRuns = new Set(passing.map((group) => group.runs[0][0]));
   for (const row of all("[id^=scores] tr[data-run]")) row.hidden = !passingRuns.has(row.dataset.run);
-  $("filtered").textContent = passing.length < data.groups.length ? `${passing.length} of ${data.groups.length} configurations pass` : "";
+  $("filtered").textContent =
+    passing.length < data.groups.length ? `${passing.length} of ${data.groups.length} configurations pass` : "";
   $("curves-note").textContent = [
-    wanted.length ? "A curve is the mean over the replicates of one configuration, in a band of one sample deviation." : "No run has such a curve.",
+    wanted.length
+      ? "A curve is the mean over the replicates of one configuration, in a band of one sample deviation."
+      : "No run has such a curve.",
     !by && wanted.some(isTrial) ? `A search shows its best ${MOST_TRIALS} trials.` : "",
-    count(shown) < count(panels) ? `${count(shown)} of ${count(panels)} curves are drawn: filter to see the others.` : "",
+    count(shown) < count(panels)
+      ? `${count(shown)} of ${count(panels)} curves are drawn: filter to see the others.`
+      : "",
   ].join(" ");
-  return drawPlots($("curves"), shown.map(([title, curves], index) => ({
-    id: `curves-${index}`,
-    make: (width) => ({
-      title,
-      traces: traces(curves, width),
-      x: phaseAxis(Math.max(...curves.map(({ group }) => group.curves[metric].mean.length)), width - 80),
-      y: { name: label },
-      height: width > 800 ? 380 : 300,
-    }),
-  })));
+  return drawPlots(
+    $("curves"),
+    shown.map(([title, curves], index) => ({
+      id: `curves-${index}`,
+      make: (width) => ({
+        title,
+        traces: traces(curves, width),
+        x: phaseAxis(Math.max(...curves.map(({ group }) => group.curves[metric].mean.length)), width - 80),
+        y: { name: label },
+        height: width > 800 ? 380 : 300,
+      }),
+    })),
+  );
 }
 
 function startFilter(filter) {

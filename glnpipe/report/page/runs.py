@@ -35,7 +35,7 @@ def describe_group(contents: Contents, group: Group) -> dict[str, Any]:
         if deviation is not None:
             curves[name] |= {"low": _rounded(name, mean - deviation), "high": _rounded(name, mean + deviation)}
     directory = next(iter(group.runs))
-    search, is_trial = contents.search_of(directory), contents.is_trial(directory)
+    search, is_trial = contents.search_of.get(directory), contents.is_trial(directory)
     return {
         "settings": group.settings,
         "curves": curves,

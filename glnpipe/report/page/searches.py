@@ -21,7 +21,9 @@ if TYPE_CHECKING:
 def describe(contents: Contents, root: Path) -> dict[str, Any]:
     """The search's headline, its table of trials from the best down, and the data of its plots."""
     search = contents.searches[root]
-    own = {directory: result for directory, result in contents.results.items() if contents.search_of(directory) == root}
+    own = {
+        directory: result for directory, result in contents.results.items() if contents.search_of.get(directory) == root
+    }
     runs: dict[int | None, list[Path]] = {}
     for directory in filter(contents.is_trial, own):
         runs.setdefault(own[directory].trial, []).append(directory)

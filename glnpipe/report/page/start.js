@@ -1,4 +1,18 @@
-// Opening the page: on the run that the address names, or else on a search's best trial, or else on the first run.
+// Starting the page. It opens on the run that the address names, or else on a search's best trial, or else on the first run.
+
+// Paper cannot scroll, so a wide table is scaled down to fit it.
+function printing(is) {
+  document.body.classList.toggle("printing", is);
+  for (const table of all("table")) table.style.zoom = "";
+  if (is)
+    for (const table of all("table"))
+      table.style.zoom = Math.min(1, (table.closest("section").clientWidth - 2) / table.offsetWidth);
+  refit();
+}
+
+addEventListener("resize", refit);
+addEventListener("beforeprint", () => printing(true));
+addEventListener("afterprint", () => printing(false));
 
 for (const section of all("section[data-title]:not([hidden])")) {
   all("nav")[0].append(element("button", { onclick: () => section.scrollIntoView() }, section.dataset.title));

@@ -15,10 +15,12 @@ function sortTable(table, rows) {
   if (column < 0) return;
   headers.forEach((header, index) => (header.ariaSort = index === column ? order : null));
   const sign = order === "ascending" ? 1 : -1;
-  table.tBodies[0].append(...rows.toSorted((first, second) => {
-    const [a, b] = [first, second].map((row) => row.cells[column].textContent);
-    return a && b ? sign * compareCells(a, b) : !a - !b;
-  }));
+  table.tBodies[0].append(
+    ...rows.toSorted((first, second) => {
+      const [a, b] = [first, second].map((row) => row.cells[column].textContent);
+      return a && b ? sign * compareCells(a, b) : !a - !b;
+    }),
+  );
 }
 
 function startTable(table) {
