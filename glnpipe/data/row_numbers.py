@@ -3,6 +3,7 @@
 import numpy as np
 
 _FEWEST_ROWS = 10  # in fewer, any pattern may be chance
+_MOST_RESTARTS = 3  # with more, it is a cycle, such as the hour of the day
 
 
 def is_whole(values: np.ndarray) -> bool:
@@ -29,9 +30,11 @@ def numbers_the_rows(values: np.ndarray, y: np.ndarray) -> bool:
 
 
 def _counts_up_within_classes(values: np.ndarray, y: np.ndarray) -> bool:
-    """As where one file for each class was joined to the next, and its numbers start again."""
+    """Where files were joined, the numbers start again: with each class, or else a few times."""
     steps = np.diff(values)[y[1:] == y[:-1]]
-    return len(steps) >= _FEWEST_ROWS and steps[0] != 0 and bool((steps == steps[0]).all())
+    if len(steps) < _FEWEST_ROWS or (step := np.median(steps)) == 0:
+        return False
+    return bool(np.count_nonzero(steps != step) <= min(len(steps) // 50, _MOST_RESTARTS))
 
 
 def _avoids_repeats(values: np.ndarray) -> bool:
@@ -49,12 +52,14 @@ def _avoids_repeats(values: np.ndarray) -> bool:
 
 
 def rises_with_sorted_classes(values: np.ndarray, y: np.ndarray) -> bool:
-    """Whether whole numbers rise or fall from row to row, in rows that are grouped by class.
+    """Whether many whole or evenly spaced numbers only rise, or only fall, in rows that are grouped by class.
 
-    They are sparse ids, or else a feature by which the rows were sorted and the classes defined.
+    They are ids or times, or else a feature by which the rows were sorted and the classes defined.
     """
-    if len(values) < 2 * _FEWEST_ROWS or not is_whole(values):
-        return False
     steps = np.diff(values.astype(np.float64))
-    is_monotonic = (steps > 0).all() or (steps < 0).all()
-    return bool(is_monotonic and np.count_nonzero(np.diff(y)) < 2 * len(np.unique(y)))
+    if not ((steps >= 0).all() or (steps <= 0).all()):
+        return False
+    classes = len(np.unique(y))
+    has_many_values = np.count_nonzero(steps) >= 2 * max(_FEWEST_ROWS, classes)
+    is_grouped = np.count_nonzero(np.diff(y)) < 2 * classes
+    return bool(has_many_values and is_grouped and (is_whole(values) or np.allclose(steps, steps.mean(), rtol=0.05)))

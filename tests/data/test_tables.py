@@ -111,6 +111,7 @@ IDS = {
     "shuffled_with_gaps": RNG.permutation(1500)[:300],
     "with_a_few_twice": np.r_[np.arange(295), np.arange(5)],
     "for_each_class": np.arange(300) % 100,
+    "of_two_joined_files": np.arange(300) % 230,
     "coded_by_class": 10_000 * Y + np.arange(300) % 100,
     "text": [f"S{n:04}" for n in range(300)],
     "file_names": [f"{n}.png" for n in range(300)],
@@ -199,6 +200,10 @@ BAD = {
     "holds the date or time '3 Mar 2024'": csv(FRAME.assign(seen="3 Mar 2024")),
     "holds the date or time '01.02.2024'": csv(FRAME.assign(seen="01.02.2024"), sep=";", decimal=","),
     "kg', which is not a plain number": csv(FRAME.assign(mass=[f"{x} kg" for x in X[:, 2]])),
+    "holds 'EUR ": csv(FRAME.assign(mass=[f"EUR {x}" for x in X[:, 2]])),
+    "holds 'unknown'": csv(FRAME.assign(mass=np.where(np.arange(300) % 3, "unknown", X[:, 2].astype(str)))),
+    "by class and by column 'patient'": csv(FRAME.assign(patient=np.arange(300) // 4)),
+    "by class and by column 'time'": csv(FRAME.assign(time=np.arange(300) * 0.1)),
     "holds 150 different texts": csv(FRAME.assign(town=[f"t{n % 150}" for n in range(300)])),
     "row 3, column 'v' is no list of 2": 'v,label\n"[1, 2]",x\n[3],y\n',
     "no column of features": "id,label\n1,x\n2,y\n",
@@ -269,7 +274,7 @@ def test_a_changed_file_misses_the_cache(features):
 
 
 def test_parquet_keeps_integer_labels_and_a_test_table_may_reorder_columns(features):
-    frame = pd.DataFrame({"a": [1, 2], "b": [3, 4], "label": [10, -5]})
+    frame = pd.DataFrame({"a": [1, 2], "b": [3, 4], "label": pd.array([10, -5], "Int64")})
     frame.to_parquet("train.parquet")
     frame[["label", "b", "a"]].to_parquet("test.parquet")
     data = features("dataset=table", "dataset.path=train.parquet", "dataset.test_path=test.parquet")

@@ -33,7 +33,7 @@ def as_text(cell: object) -> str:
     """A cell as tidy text, which is empty if the cell is."""
     if cell is None or (isinstance(cell, float) and math.isnan(cell)):
         return ""
-    return tidy(str(cell))
+    return tidy(cell.decode(errors="backslashreplace") if isinstance(cell, bytes) else str(cell))
 
 
 @dataclass

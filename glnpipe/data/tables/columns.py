@@ -16,7 +16,8 @@ MAX_CATEGORIES = 100
 
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DATE = re.compile(
-    rf"\d{{1,4}}([-/.])\d\d?\1\d{{1,4}}\b|(19|20)\d\d-\d\d$|\d+:\d\d|\d\d?[-. ]+{_MONTH}[- ,]+\d|{_MONTH}[- ]\d+\b",
+    rf"\d{{1,4}}([-/.])\d\d?\1\d{{1,4}}\b|(19|20)\d\d-\d\d$|(\d+ days?,? )?\d+:\d\d"
+    rf"|\d\d?[-. ]+{_MONTH}[- ,]+\d|{_MONTH}[- ]\d+\b",
     re.IGNORECASE,
 )
 _WITH_UNIT = re.compile(r"[-+]?\d+(?:[.,]\d+)*\s*([^\d\s.,_-]\D*)")
@@ -75,20 +76,15 @@ def choose_columns(
 
 def _against_numbers(cells: Cells, name: str, values: np.ndarray, y: np.ndarray) -> str | None:
     """Why a column of numbers is no feature, or None."""
-    if not is_whole(values):
-        return None
-    if (
-        numbers_the_rows(values, y)
-        or (names_an_id(name) and _are_nearly_unique(values))
-        or name in ("#1", "Unnamed: 0")
-    ):
+    is_named_as_id = name in ("#1", "Unnamed: 0") or (names_an_id(name) and _are_nearly_unique(values))
+    if numbers_the_rows(values, y) or (is_named_as_id and is_whole(values)):
         return "row numbers"
     if rises_with_sorted_classes(values, y):
         raise UserError(
             f"{cells.path}: the rows are sorted both by class and by column {name!r}, which thus gives the class away. "
             "Name it in dataset.ignore if it is an id, or in dataset.keep if it is a feature."
         )
-    return "the label again" if _restates_the_label(values, y) else None
+    return "the label again" if is_whole(values) and _restates_the_label(values, y) else None
 
 
 def _against_text(cells: Cells, name: str, is_missing: np.ndarray, y: np.ndarray) -> str | None:
@@ -105,7 +101,8 @@ def _against_text(cells: Cells, name: str, is_missing: np.ndarray, y: np.ndarray
     if _restates_the_label(codes, y[~is_missing]):
         return "the label again"
     if _are_measurements(examples) and not names_an_id(name):
-        raise not_a_number(cells, name, first)
+        is_unread = np.isnan(parse_column(cells.columns[name], cells.decimal)[0]) & ~is_missing
+        raise not_a_number(cells, name, int(is_unread.argmax()))
     if _are_nearly_unique(codes):
         return "ids or free text"
     if len(distinct) > MAX_CATEGORIES:
@@ -119,7 +116,7 @@ def _against_text(cells: Cells, name: str, is_missing: np.ndarray, y: np.ndarray
 def _are_measurements(texts: np.ndarray) -> bool:
     """Whether most are numbers that could not be read: they have units, or marks that do not fit the table's."""
     units = [match[1] for text in texts if (match := _WITH_UNIT.fullmatch(text))]
-    marked = [text for text in texts if re.fullmatch(r"[-+]?\d*[.,][\d.,]+(e[-+]?\d+)?\W*", text, re.IGNORECASE)]
+    marked = [text for text in texts if re.fullmatch(r"\D{0,5}\d+[.,][\d.,]+(e[-+]?\d+)?\W*", text, re.IGNORECASE)]
     share_units = 2 * len(set(units)) <= len(units)  # unlike 1st, 2nd and 3rd
     return 2 * len(marked) > len(texts) or (2 * len(units) > len(texts) and share_units)
 

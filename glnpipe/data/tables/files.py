@@ -183,7 +183,7 @@ def _column_names(path: Path, header: list[str]) -> list[str]:
 def _arrays(frame: "pd.DataFrame") -> dict[str, np.ndarray]:
     arrays = {}
     for name, column in frame.items():
-        if isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf":
+        if column.dtype.kind in "biuf" and (isinstance(column.dtype, np.dtype) or not column.hasnans):
             arrays[name] = column.to_numpy()
         else:
             arrays[name] = column.astype(object).to_numpy(na_value=np.nan)
