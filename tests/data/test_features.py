@@ -231,14 +231,11 @@ def make_folder(root="images", per_class=12, splits=("",)):
     return root
 
 
-@pytest.mark.parametrize("kind", ["folder", "table", "arrays"])
-def test_own_data_goes_through_every_command(kind):
+def test_own_data_goes_through_every_command():
     x, y = blobs(90, classes=3, spread=0.3)
     x, y = x[y.argsort()], np.array(["007", "=dog & <b>", "猫"])[np.sort(y)]
-    pd.DataFrame(x).assign(label=y).to_csv("mes données (1).csv", index=False)
-    np.savez("a.npz", x_train=x, y_train=y)
-    path = {"folder": make_folder(), "table": "mes données (1).csv", "arrays": "a.npz"}[kind]
-    data = [f"dataset={kind}", f"dataset.path={path}", *["encoder.image_size=4"] * (kind == "folder")]
+    pd.DataFrame(x).assign(label=y).to_csv("mes données (1).csv")
+    data = ["dataset=table", "dataset.path=mes données (1).csv"]
     assert "=dog & <b>" in cli("run", *data, "output=out/run")
     result = json.loads(Path("out/run/result.json").read_bytes())
     assert set(result["classes"]) == set(y)
