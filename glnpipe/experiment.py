@@ -78,7 +78,7 @@ class Experiment:
         with self._timed("features"):
             _ = self.features.x
 
-    def _learn(self, phase: scenarios.Block, tests: list[scenarios.Block], result: Result) -> int | None:
+    def _learn(self, phase: scenarios.Selection, tests: list[scenarios.Selection], result: Result) -> int | None:
         """Learn one phase. Returns how many samples were predicted rightly beforehand, if the learner predicts them."""
         right: list[int | None] = []
         for rows in self._batches(len(phase.rows), self.config.score_every):
@@ -98,7 +98,7 @@ class Experiment:
             self.learner.end_phase()
         return None if None in right else sum(filter(None, right))
 
-    def _score(self, tests: list[scenarios.Block]) -> tuple[list[float | None], np.ndarray]:
+    def _score(self, tests: list[scenarios.Selection]) -> tuple[list[float | None], np.ndarray]:
         """The accuracy on each class or task, and the confusion matrix."""
         with self._timed("score"):
             batches = (self._inputs(test, rows) for test in tests for rows in self._batches(len(test.rows)))
@@ -135,7 +135,7 @@ class Experiment:
             yield slice(start, start + size)
             start += size
 
-    def _inputs(self, samples: scenarios.Block, rows: slice) -> np.ndarray:
+    def _inputs(self, samples: scenarios.Selection, rows: slice) -> np.ndarray:
         x = gather(self.features.x, samples.rows[rows])
         return x if samples.columns is None else x.take(samples.columns, axis=1)
 

@@ -4,3 +4,4 @@ block: 4
 model: resnet50.tv_in1k
 image_size: 32
 weights: null
+precision: float32  # so that the thesis's tables hardly depend on the processor; or auto, bfloat16

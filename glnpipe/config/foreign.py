@@ -57,7 +57,7 @@ def from_hydra_sweeper(config: DictConfig) -> list[str]:
         "sweep.seed": sampler.pop("seed", None),
         "sweep.random_trials": sampler.pop("n_startup_trials", None),
         "sweep.objectives": metric and list(map(_objective, [metric] if isinstance(metric, str) else metric)),
-        "sweep.directions": [direction] if isinstance(direction, str) else direction,
+        "++sweep.directions": [direction] if isinstance(direction, str) else direction,
     }
     params = [
         forgiving(f"{key}={value if isinstance(value, str) else render(value)}")
@@ -89,7 +89,7 @@ def _from_wandb(sweep: dict[str, Any], path: Path) -> dict[str, Any]:
         "sweep.sampler": _METHODS[method],
         "sweep.trials": sweep.pop("run_cap", 100_000 if method == "grid" else None),
         "sweep.objectives": name and [_objective(name)],
-        "sweep.directions": goal and [goal],
+        "++sweep.directions": goal and [goal],
         "wandb.project": sweep.pop("project", None),
         "wandb.entity": sweep.pop("entity", None),
     }

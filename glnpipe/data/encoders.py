@@ -10,12 +10,14 @@ import numpy as np
 from pydantic import Field, validate_call
 
 from glnpipe.data.sources.base import existing
+from glnpipe.support.device import quickest_precision, resolve_device
 from glnpipe.support.errors import UserError
 
 if TYPE_CHECKING:
     import torch
 
 Size = Annotated[int, Field(ge=1, le=1024)]
+Precision = Literal["auto", "float32", "bfloat16"]
 State = dict[str, "torch.Tensor"]
 
 _CIFAR_MEAN, _CIFAR_DEVIATION = (0.4914, 0.4822, 0.4465), (0.2471, 0.2435, 0.2616)
@@ -33,6 +35,7 @@ class Encoder:
 
     image_size: int | None = None  # what images of mixed sizes are to be read at
     trained_on: str | None = None
+    precision = "float32"
 
     @validate_call
     def __init__(self, *, image_size: Size | None = None) -> None:
@@ -65,12 +68,22 @@ class Timm(Encoder):
         model: Its name in timm.
         image_size: The side of the square to which images are resized. With None, the model's own.
         weights: A file with a state dict. With None, the pretrained weights are downloaded.
+        precision: Of its products. `auto` is bfloat16 on a processor that has it, and otherwise float32.
         device: Where it runs.
     """
 
     @validate_call
-    def __init__(self, *, model: str, image_size: Size | None, weights: str | None, device: str = "auto") -> None:
+    def __init__(
+        self,
+        *,
+        model: str,
+        image_size: Size | None,
+        weights: str | None,
+        precision: Precision = "float32",
+        device: str = "auto",
+    ) -> None:
         self.model, self.size, self.device = model, image_size, device
+        self.precision = quickest_precision(device) if precision == "auto" else precision
         self.weights = existing(Path(weights).expanduser(), "encoder.weights") if weights else None
         tags = {"in1k": "ImageNet-1k", "in21k": "ImageNet-21k", "in22k": "ImageNet-22k", "lvd142m": "LVD-142M"}
         if not weights:
@@ -84,8 +97,6 @@ class Timm(Encoder):
     def network(self) -> Any:
         import timm
         import torch
-
-        from glnpipe.support.device import resolve_device
 
         logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
         options: dict[str, Any] = {}
@@ -150,7 +161,8 @@ class Timm(Encoder):
         mean, deviation = (torch.tensor(config[key], device=self.device).view(3, 1, 1) for key in ("mean", "std"))
         with torch.inference_mode(), torch.backends.cudnn.flags(enabled=True, allow_tf32=False):  # as on a CPU
             images = (_resized(batch, self.image_size, self.device) - mean) / deviation
-            return self._features(images).cpu().numpy()
+            with torch.autocast(images.device.type, torch.bfloat16, enabled=self.precision == "bfloat16"):
+                return self._features(images).float().cpu().numpy()
 
 
 class ResNet50(Timm):
@@ -158,9 +170,16 @@ class ResNet50(Timm):
 
     @validate_call
     def __init__(
-        self, *, block: Literal[3, 4], model: str, image_size: Size, weights: str | None, device: str = "auto"
+        self,
+        *,
+        block: Literal[3, 4],
+        model: str,
+        image_size: Size,
+        weights: str | None,
+        precision: Precision = "float32",
+        device: str = "auto",
     ) -> None:
-        super().__init__(model=model, image_size=image_size, weights=weights, device=device)
+        super().__init__(model=model, image_size=image_size, weights=weights, precision=precision, device=device)
         self.block = block
 
     def _fit(self, network: Any, state: State) -> State:

@@ -17,11 +17,9 @@ from glnpipe.data.keys import data_key, encoder_key, features_key
 from glnpipe.data.sources.arrays import CLASS_ORDER
 from glnpipe.data.sources.base import Source
 from glnpipe.data.splits import Split
-from glnpipe.support.errors import UserError
+from glnpipe.support.errors import SourceChanged, UserError
 from glnpipe.support.files import atomic, cache_root
 from glnpipe.support.text import count
-
-_CHANGED = "The data or the encoder changed while this command was running. Start it again."
 
 
 class Features:
@@ -54,7 +52,7 @@ class Features:
         self._x: np.ndarray | None = None
         if not self._load():
             if key and key != self._own_key():
-                raise UserError(_CHANGED)
+                raise SourceChanged("the data or the encoder changed")
             self._samples = self._source.open()
             self._about, self.y = survey(self._samples, self._encoder)
             self._about.recipe |= {"encoder": encoder_key(encoder, self._encoder), "shape": self._about.sample_shape}
@@ -160,7 +158,7 @@ class Features:
             if is_stale := self._data_has_changed():
                 partial.unlink()
         if is_stale:
-            raise UserError(_CHANGED)
+            raise SourceChanged("the data or the encoder changed")
         np.save(self._directory / "y.npy", self.y)
         np.save(self._directory / "is_test.npy", self.is_test)
         (self._directory / "about.json").write_text(json.dumps(asdict(self._about)))

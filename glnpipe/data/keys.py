@@ -17,7 +17,8 @@ def data_key(dataset: Component, source: Source) -> str:
 
 def features_key(data: str, config: Component, encoder: Encoder) -> str:
     """The same for features: of the `data_key`, and of the `encoder` that `config` builds."""
-    return digest([data, _inputs(config, encoder), code_digest(config.target), code_digest("glnpipe.data.encoding")])
+    code = code_digest(config.target), code_digest("glnpipe.data.encoding")
+    return digest([data, _inputs(config, encoder), encoder.precision, code])
 
 
 def encoder_key(config: Component, encoder: Encoder) -> str:

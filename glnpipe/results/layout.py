@@ -1,8 +1,9 @@
 """Which results a directory's tables show, and in which order."""
 
+import json
 from pathlib import Path
 
-from pydantic import BaseModel, TypeAdapter, ValidationError
+from pydantic import BaseModel, TypeAdapter
 
 from glnpipe.config.files import Figure
 from glnpipe.support.errors import UserError
@@ -28,13 +29,13 @@ _Index = TypeAdapter(dict[str, Layout])
 
 def read_index(root: Path) -> dict[str, Layout]:
     try:
-        return _Index.validate_json((root / INDEX).read_bytes()) if (root / INDEX).exists() else {}
-    except ValidationError as error:
+        return _Index.validate_python(json.loads((root / INDEX).read_bytes())) if (root / INDEX).exists() else {}
+    except ValueError as error:
         raise UserError(f"{root / INDEX} is damaged. Delete it, and repeat the command that wrote it.") from error
 
 
 def write_index(root: Path, layouts: dict[str, Layout]) -> None:
-    write_text(root / INDEX, _Index.dump_json(read_index(root) | layouts, indent=1).decode())
+    write_text(root / INDEX, json.dumps(_Index.dump_python(read_index(root) | layouts), indent=1))
 
 
 def read_order(folder: Path) -> list[str]:

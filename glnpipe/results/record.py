@@ -1,5 +1,6 @@
 """The record of a run on disk."""
 
+import json
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self
 
@@ -88,15 +89,16 @@ class Result(BaseModel, allow_inf_nan=False, extra="allow"):
         return self.model_copy(update={"state": "failed", "error": reason, **dict.fromkeys(METRICS)})
 
     def write(self, directory: Path, file: str = FILE) -> None:
-        write_text(directory / file, self.model_dump_json() + "\n")
+        write_text(directory / file, json.dumps(self.model_dump(), separators=(",", ":")) + "\n", durable=file == FILE)
 
     @classmethod
     def read(cls, directory: Path, file: str = FILE) -> Self:
         try:
-            return cls.model_validate_json((directory / file).read_bytes())
-        except ValidationError as error:
-            first = error.errors()[0]
-            cause = ": ".join([*map(str, first["loc"][:1]), first["msg"]])
+            return cls.model_validate(json.loads((directory / file).read_bytes()))
+        except ValueError as error:
+            cause = str(error)
+            if isinstance(error, ValidationError):
+                cause = ": ".join([*map(str, error.errors()[0]["loc"][:1]), error.errors()[0]["msg"]])
             raise UserError(
                 f"{directory / file} is damaged ({cause}). Delete it, and repeat the command that wrote it."
             ) from error

@@ -1,5 +1,6 @@
 """Where a study lives, and the settings that it is bound to."""
 
+import json
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,7 +11,7 @@ import optuna
 from optuna.storages import BaseStorage, JournalStorage, RDBStorage
 from optuna.storages.journal import JournalFileBackend
 from optuna.storages.journal._file import BaseJournalFileLock
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
 from glnpipe.results.metrics import METRICS
 from glnpipe.support.errors import UserError
@@ -46,14 +47,14 @@ class Manifest(BaseModel):
     @classmethod
     def read(cls, root: Path) -> "Manifest":
         try:
-            return cls.model_validate_json((root / MANIFEST).read_bytes())
-        except ValidationError as error:
+            return cls.model_validate(json.loads((root / MANIFEST).read_bytes()))
+        except ValueError as error:
             raise UserError(
                 f"{root / MANIFEST} is damaged. Restore it, or start again with another output=."
             ) from error
 
     def write(self, root: Path) -> None:
-        write_text(root / MANIFEST, self.model_dump_json(indent=1) + "\n")
+        write_text(root / MANIFEST, json.dumps(self.model_dump(), indent=1) + "\n")
 
 
 class _MendingLock(BaseJournalFileLock):

@@ -139,7 +139,7 @@ class Recorder:
     tracker: Tracker
 
     def update(self, run: Run, so_far: Result) -> None:
-        write_text(run.directory / PROGRESS, so_far.model_dump_json(), durable=False)
+        so_far.write(run.directory, PROGRESS)
         self.tracker.update(run.directory, so_far)
 
     def finish(self, run: Run, result: Result) -> None:

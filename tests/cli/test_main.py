@@ -1,6 +1,7 @@
 import errno
 import fcntl
 import json
+import os
 import re
 import resource
 import subprocess
@@ -185,3 +186,14 @@ def test_a_disk_without_locks_is_refused_at_the_start(monkeypatch):
     for arguments in (["run"], ["run", "-m"], ["sweep", "quickstart"]):
         with pytest.raises(UserError, match="no file locks"):
             command(*arguments)
+
+
+def test_paths_that_are_not_utf_8():
+    folder = os.fsdecode("données".encode("latin-1"))
+    x, y = blobs(spread=0.3)
+    Path(folder).mkdir()
+    np.savez(f"{folder}/{folder}.npz", x_train=x, y_train=y)
+    data = ["dataset=arrays", f"dataset.path={folder}/{folder}.npz", f"output={folder}/out"]
+    cli("compare", "ncm", *data, "sweep.trials=1", "sweep.confirm=1")
+    (winner,) = Path(folder).rglob("confirmations/*/result.json")
+    assert glnpipe.run(winner).final_accuracy == 1

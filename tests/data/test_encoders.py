@@ -65,3 +65,13 @@ def test_an_image_size_too_small_for_the_model_is_named(features, model):
     torch.save(timm.create_model(model).state_dict(), "w.pt")
     with pytest.raises(UserError, match="cannot encode images of 8 pixels"):
         features("encoder=timm", f"encoder.model={model}", "encoder.image_size=8", "encoder.weights=w.pt")
+
+
+def test_half_precision_is_close_and_has_a_key_of_its_own(features, monkeypatch):
+    torch.save(timm.create_model("test_vit", img_size=32).state_dict(), "w.pt")
+    model = "encoder=timm", "encoder.model=test_vit", "encoder.image_size=32", "encoder.weights=w.pt"
+    found = []
+    for precision in ("float32", "bfloat16"):
+        monkeypatch.setattr("glnpipe.data.encoders.quickest_precision", lambda _, precision=precision: precision)
+        found.append(features(*model).x)
+    assert 1e-4 < np.linalg.norm(found[0] - found[1]) / np.linalg.norm(found[0]) < 0.03

@@ -91,7 +91,7 @@ def test_a_worker_never_caches_new_data_under_the_old_key(features):
     old = save(3)
     key = features(*ARRAYS).key
     save(4)
-    with pytest.raises(UserError, match="changed while"):
+    with pytest.raises(UserError, match="While this command was running"):
         _ = features(*ARRAYS, key=key).x
     save(3)
     np.testing.assert_array_equal(features(*ARRAYS).x, old)
@@ -105,7 +105,7 @@ def test_images_that_change_before_they_are_encoded_are_not_cached(features):
     paint(0)
     waiting = features(*folder)
     paint(255)
-    with pytest.raises(UserError, match="changed while"):
+    with pytest.raises(UserError, match="While this command was running"):
         _ = waiting.x
     paint(0)
     assert features(*folder).x[0].max() == 0

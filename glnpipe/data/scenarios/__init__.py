@@ -10,5 +10,3 @@ __all__ = [
     "Selection", "Stream", "blurry", "build", "ci", "cir1", "cir2", "cir_sampled", "cir_slots", "custom", "iid",
     "permuted", "split",
 ]  # fmt: skip
-
-Block = Selection
