@@ -47,7 +47,7 @@ class Comparison:
 
     def tables(self) -> Mapping[str, Table]:
         """The table and its statistics, by the ending of their names."""
-        return {"": self._table(), "-statistics": self._statistics()}
+        return {"": self._table(), "-statistics": self._statistics()} if self._shown() else {"": self._table()}
 
     def _trials(self, cell: Cell) -> int | None:
         if cell.search is None:

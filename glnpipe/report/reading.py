@@ -168,7 +168,12 @@ def _in_order(contents: Contents, directories: list[Path]) -> list[Path]:
         result, root = contents.results[directory], contents.search_of.get(directory)
         if root and contents.is_trial(directory):
             return 1, natural(str(root)), ranks.get((root, result.trial or 0), len(ranks)), natural(str(directory))
-        return 0, places.get(directory, len(places)), natural(str(directory.parent)), natural(result.name)
+        return (
+            0,
+            places.get(directory, len(places)),
+            natural(str(directory.parent)),
+            natural(f"{result.name} {directory.name}"),
+        )
 
     return sorted(directories, key=key)
 

@@ -44,17 +44,19 @@ def by_column(sheet: Sheet, leaders: set[tuple[str, str, str]]) -> Table:
         return Bold(shown) if (row, column, metric) in leaders else shown
 
     title, titles = sheet.layout.title, {metric: Measure.named(metric).label for metric in sheet.layout.metrics}
+    results = sheet.results()
+    notes = [f"No run has a value for {metric}." for metric in titles if results and not values_of(metric, results)]
     if sheet.columns == [""]:
         rows = [[row, *(text(row, "", metric) for metric in titles)] for row in sheet.cells]
-        return Table(title, ["", *titles.values()], rows)
+        return Table(title, ["", *titles.values()], rows, notes=notes)
     rows = [
         [label, row, *(text(row, column, metric) for column in sheet.columns)]
         for metric, label in titles.items()
         for row in sheet.cells
     ]
     if len(titles) == 1:
-        return Table(title, ["", *sheet.columns], [row[1:] for row in rows])
-    return Table(title, ["Metric", "", *sheet.columns], rows, labels=2)
+        return Table(title, ["", *sheet.columns], [row[1:] for row in rows], notes=notes)
+    return Table(title, ["Metric", "", *sheet.columns], rows, labels=2, notes=notes)
 
 
 def _runs(sheet: Sheet, row: str) -> list[Result]:

@@ -93,7 +93,7 @@ def print_report(report: Report, tables: list[str] | None = None) -> None:
                 print_table(table)
             _print_tuning(contents, name)
     out.print()
-    if report.tables:
+    if any(sheet.results() for sheet in contents.sheets.values()):
         out.print(f"Tables and figures: {report.page.parent}")
     out.print(f"Report: {report.page}")
 

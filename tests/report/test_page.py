@@ -175,6 +175,18 @@ def test_nothing_overlaps_or_is_cut_off_on_a_laptop_a_phone_or_paper(opened):
     assert page.evaluate(MISPLACED) == []
 
 
+def test_too_many_curves_still_show_every_group_and_leave_room_for_the_plot(opened, no_figures):
+    for number in range(30):
+        made.result(options={"size": number // 6, "rate": number % 6}).write(Path(f"out/{number}"))
+    page = opened("out")
+    page.set_viewport_size({"width": 390, "height": 800})
+    page.get_by_label("Group by").select_option("learner.size")
+    (names,) = curves(page).values()
+    assert {name.split(",")[0] for name in names} == {f"learner.size={size}" for size in range(5)}
+    expect(page.locator("#curves-note")).to_contain_text("20 of 30 curves are drawn")
+    assert page.locator("#curves-0 .nsewdrag").bounding_box()["height"] > 220
+
+
 def test_a_reproduction_leads_with_its_difference_from_the_thesis(opened):
     more = {"compared": False, "more": lambda *_: {"phases": 9, "classes": 10}}
     page = opened(made.table("out", {"lr=0.05": {"": [0.42]}, NASTY: {"": [0.1]}}, name="4.2", **more))
@@ -183,10 +195,15 @@ def test_a_reproduction_leads_with_its_difference_from_the_thesis(opened):
     expect(first.get_by_role("cell", name=NASTY)).to_be_visible()
 
 
-def test_a_search_that_has_only_begun(opened):
-    page = opened(made.search("out", ["failed"], total=5))
-    expect(page.locator(".headline")).to_have_text("No trial has completed.")
+def test_choosing_among_searches_of_which_one_has_only_begun(opened):
+    made.search("out/a", ["failed"], total=5)
+    made.search("out/b", [0.5, 0.7], scenario="cir2")
+    page = opened("out")
+    expect(page.locator(".headline:visible")).to_have_text("No trial has completed.")
     expect(page.locator("#run-about")).to_contain_text("the weights diverged")
+    page.locator("#which-search").select_option("b")
+    expect(page.locator(".headline:visible")).to_contain_text("Trial 1 won")
+    expect(page.locator("#run-about")).to_contain_text("b/trials/0001")
 
 
 # Playwright cannot drive a stock Firefox, so a script in the page prints what was drawn, and closes the window.
@@ -205,6 +222,7 @@ PREFERENCES = {
     "browser.aboutwelcome.enabled": False,
     "browser.preonboarding.enabled": False,
     "datareporting.policy.dataSubmissionEnabled": False,
+    "services.settings.server": "data:,#remote-settings-dummy/v1",
     "network.dns.disabled": True,
     "network.captive-portal-service.enabled": False,
     "network.connectivity-service.enabled": False,
@@ -219,6 +237,7 @@ def test_the_page_loads_in_firefox(tmp_path, monkeypatch):
     lines = [f'user_pref("{key}", {json.dumps(value)});\n' for key, value in PREFERENCES.items()]
     Path("profile/user.js").write_text("".join(lines))
     monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setenv("MOZ_REMOTE_SETTINGS_DEVTOOLS", "1")  # or it would not heed services.settings.server
     command = [FIREFOX, "--headless", "--offline", "--no-remote", "--profile", tmp_path / "profile", page.as_uri()]
     output = subprocess.run(command, capture_output=True, text=True, timeout=120).stdout
     assert 'FOUND {"run":"trial 1","plots":11}' in output

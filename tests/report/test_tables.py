@@ -61,6 +61,11 @@ def test_any_metric_can_be_tabulated_and_less_forgetting_is_better():
     assert [line for line in lines("comparison") if "**" in line] == ["| slda | **7.5 ± 1.1** | 7 ± 0 | 2 kB | 1.5 s |"]
 
 
+def test_a_metric_that_no_run_has_is_named():
+    build_report(made.table("out", FINALS, metrics=["final_acuracy"]))
+    assert "No run has a value for final_acuracy." in lines("comparison")
+
+
 def test_missing_replicates_are_marked_and_the_rest_stay_paired():
     finals = {"a": {"": [0.9, 0.6, 0.8]}, "b": {"": [None, 0.59, 0.78]}, "c": {"": [0.1, None, None]}, "d": {"": []}}
     frame = pd.read_csv(build_report(made.table("out", finals)).comparison).query("metric == 'final_accuracy'")

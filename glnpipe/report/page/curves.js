@@ -44,6 +44,13 @@ function panelCurves(groups, by) {
   return [...scored, ...trials];
 }
 
+// Of too many curves, each group keeps its first few.
+function fewEnough(curves, by) {
+  const groups = [...collect(curves, ({ group }) => nameBy([by], group)).values()];
+  const share = curves.length > MOST_CURVES ? Math.max(1, Math.floor(MOST_CURVES / groups.length)) : MOST_CURVES;
+  return groups.flatMap((members) => members.slice(0, share)).slice(0, MOST_CURVES);
+}
+
 function bandTrace({ low, high }, color, legendgroup) {
   const known = phases(low).filter((phase) => low[phase - 1] !== null);
   const [x, y] = [
@@ -72,7 +79,7 @@ function drawCurves() {
   const titleOf = (group) =>
     [`${label} on ${group.settings.split} data`, nameBy(taskKeys, group)].filter(Boolean).join(": ");
   const panels = [...collect(wanted, titleOf)].map(([title, groups]) => [title, panelCurves(groups, by)]);
-  const shown = panels.slice(0, MOST_PANELS).map(([title, curves]) => [title, curves.slice(0, MOST_CURVES)]);
+  const shown = panels.slice(0, MOST_PANELS).map(([title, curves]) => [title, fewEnough(curves, by)]);
 
   // A group keeps its colour in every panel; within a panel, dashes tell its members apart.
   const colourKey = ({ group, name }) => (by ? nameBy([by], group) : name);

@@ -69,6 +69,7 @@ function fit(plot) {
         y: 0.005,
         yanchor: "bottom",
         maxheight: 1,
+        tracegroupgap: 0,
       },
       hovermode: "closest",
       hoverlabel: { align: "left" },

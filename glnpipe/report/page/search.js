@@ -185,11 +185,16 @@ function drawSearch() {
       $("slices"),
       search.parameters.map((_, index) => slicePlot(search, index)),
     ),
-    drawPlots($("lines"), search.parameters.length ? [parallelPlot(search)] : []),
+    drawPlots($("lines"), search.parameters.length > 1 ? [parallelPlot(search)] : []),
   ]);
 }
 
 function startSearch() {
-  if ($("which-search")) bindSelect($("which-search"), data.searches[0].name, drawSearch);
+  const changed = () => {
+    const best = chosenSearch().trials[0]?.run;
+    if (best) remember("run", best);
+    return Promise.all([drawSearch(), best && showRun(best)]);
+  };
+  if ($("which-search")) bindSelect($("which-search"), data.searches[0].name, changed);
   return drawSearch();
 }
