@@ -19,6 +19,7 @@ from glnpipe.tracking.settings import agents_run, environment
 
 PATIENCE = 30  # seconds that an ending command waits for W&B to take its next record
 PATIENCE_AFTER_CTRL_C = 10  # seconds in all
+_SLOW = "it did not answer in time"  # the cause, until the sender names another
 _START = "import sys; sys.path.append(sys.argv[1]); from glnpipe.tracking.sender import main; main()"
 
 
@@ -34,7 +35,7 @@ class Link:
     """The sender's process, with a thread that writes to it and one that reads from it."""
 
     def __init__(self, settings: Wandb, root: Path) -> None:
-        self._root, self._cause = root, "it did not answer in time"
+        self._root, self._cause = root, _SLOW
         self._told: set[Path] = set()
         self._missing: set[Path] = set()
         self._outbox: dict[Path, News] = {}  # only the latest news of a run is worth sending
@@ -73,7 +74,7 @@ class Link:
                     break
                 if time.monotonic() > max(start, self._last_success) + PATIENCE:
                     break
-                if not said and time.monotonic() > start + 5:
+                if self._missing and not said and time.monotonic() > start + 5:
                     err.print(f"Waiting for W&B to take {count(len(self._missing), 'record')}. Ctrl-C skips this.")
                     said = True
         finally:
@@ -108,7 +109,9 @@ class Link:
                 if cause is None:
                     self._missing.discard(Path(directory))
                     self._last_success = time.monotonic()
-                else:
-                    self._cause = cause
-                    if directory:
-                        self._missing.add(Path(directory))
+                    continue
+                if self._cause == _SLOW and not self._ending.is_set():
+                    err.print(f"W&B failed ({cause}). The work goes on, and its results are safe.")
+                self._cause = cause
+                if directory:
+                    self._missing.add(Path(directory))
