@@ -92,6 +92,7 @@ def test_each_view_shows_like_with_like_and_reads_only_what_its_runs_log(server)
     published = table["4.5 cir2+block3, published"]
     assert published.curve("accuracy") == [0.902, 0.786, 0.651, 0.665, 0.559, 0.584, 0.536, 0.519, 0.553]
     assert published.summary["bwt"] == -0.214
+    assert published.about["program"] == "glnpipe"  # by default, the path of the script
 
     save(Wandb())
     assert (len(server.runs) - logged, len(published.rows)) == (19, 9)
