@@ -43,7 +43,7 @@ sweep:
   workers: null  # as the cores and memory allow; one trial of a search at a time
   sampler: tpe  # or random, grid
   seed: null  # the sampler's; by default `seed`
-  random_trials: null  # before TPE takes over; by default 10
+  random_trials: null  # quasi-random ones, before TPE takes over; by default 10
   objectives: [final_accuracy]
   seeds: 1  # replicates of each trial
   prune: null  # stop a trial that is below this quantile of completed trials in the same phase

@@ -13,6 +13,7 @@ from glnpipe.config.files import SearchFile
 from glnpipe.config.foreign import read_search
 from glnpipe.config.overrides import as_overrides, is_override, key_of, quoted
 from glnpipe.data.eviction import mark_used
+from glnpipe.results.layout import read_index
 from glnpipe.results.record import Result, as_frame
 from glnpipe.results.repeat import read_earlier
 from glnpipe.support.code import unload_if_edited
@@ -103,8 +104,15 @@ def compare(*arguments: str, data: Data = None) -> "pd.DataFrame":
     >>> frame.groupby("row").final_accuracy.mean().idxmax()
     'slda'
     """
+    from glnpipe.search.tables import COMPARISON
+
     learners, settings = _parted(arguments, data)
-    return commands.compare(Composer(), learners, settings)
+    root, results = commands.compare(Composer(), learners, settings)
+    frame = as_frame(results).set_index("directory", drop=False)
+    for row, cells in read_index(root)[COMPARISON].cells.items():
+        for column, directories in cells.items():
+            frame.loc[directories, ["row", "column"]] = row, column
+    return frame.reset_index(drop=True)
 
 
 def _parted(arguments: Sequence[Any], data: Data) -> tuple[list[str], list[str]]:

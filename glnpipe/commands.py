@@ -13,8 +13,7 @@ from glnpipe.config.mistakes import warn_of_unused
 from glnpipe.config.overrides import is_varied, key_of, merged
 from glnpipe.report import build_report, terminal
 from glnpipe.results.identity import changes
-from glnpipe.results.layout import read_index
-from glnpipe.results.record import FILE, PROGRESS, Result, as_frame, read_all
+from glnpipe.results.record import FILE, PROGRESS, Result, read_all
 from glnpipe.search.runs import Preparer, Recorder, perform
 from glnpipe.support.console import err
 from glnpipe.support.errors import UserError, choose_from
@@ -22,8 +21,6 @@ from glnpipe.support.files import check_locks, digest, try_lock
 from glnpipe.tracking.runs import Tracker
 
 if TYPE_CHECKING:
-    import pandas as pd
-
     from glnpipe.search.grid import Grid
 
 THESIS = ["4.1", "4.2", "4.3", "4.4", "4.5", "linear", "encoders", "gatings", "permuted", "saliency"]
@@ -123,22 +120,13 @@ def sweep(compose: Composer, file: SearchFile, name: str, overrides: list[str]) 
     return read_all(runner.root)[0]
 
 
-def compare(compose: Composer, learners: list[str], overrides: list[str]) -> "pd.DataFrame":
+def compare(compose: Composer, learners: list[str], overrides: list[str]) -> tuple[Path, Results]:
     """Tune each learner in each column, and score the winners on the same replicates."""
-    import pandas as pd
-
     from glnpipe.search.tables import COMPARISON, comparison_file
 
     file = comparison_file(learners, overrides, compose)
     fixed = [item for item in overrides if key_of(item) == "seed" or not is_varied(item)]
-    root, results = _tables(compose, {COMPARISON: file}, fixed, f"outputs/compare-{_name_for([*learners, *overrides])}")
-    places = [
-        (row, column, directory)
-        for row, cells in read_index(root)[COMPARISON].cells.items()
-        for column, directories in cells.items()
-        for directory in directories
-    ]
-    return pd.DataFrame(places, columns=["row", "column", "directory"]).merge(as_frame(results))
+    return _tables(compose, {COMPARISON: file}, fixed, f"outputs/compare-{_name_for([*learners, *overrides])}")
 
 
 def reproduce(compose: Composer, names: list[str], overrides: list[str]) -> None:

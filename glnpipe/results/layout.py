@@ -44,4 +44,5 @@ def read_order(folder: Path) -> list[str]:
 
 
 def write_order(folder: Path, names: list[str]) -> None:
-    write_text(folder / ORDER, "".join(f"{name}\n" for name in dict.fromkeys([*names, *read_order(folder)])))
+    earlier = [name for name in read_order(folder) if (folder / name).is_dir()]
+    write_text(folder / ORDER, "".join(f"{name}\n" for name in dict.fromkeys([*names, *earlier])))

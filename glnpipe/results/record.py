@@ -126,13 +126,19 @@ def as_frame(results: dict[str, Result]) -> "pd.DataFrame":
     rows = []
     for directory, result in results.items():
         row = {"directory": directory, **result.model_dump(exclude={"config", "seconds", "format", "metrics"})}
-        settings = {key: _hashable(value) for key, value in flatten(result.config).items()}
-        rows.append(row | flatten({"seconds": result.seconds, "metrics": result.metrics}) | settings)
+        row |= flatten({"seconds": result.seconds, "metrics": result.metrics})
+        row |= {key: _hashable(value) for key, value in flatten(result.config).items()}
+        rows.append({key: _printable(value) for key, value in row.items()})
     return pd.DataFrame(rows)
 
 
 def _hashable(value: Any) -> Any:
     return tuple(map(_hashable, value)) if isinstance(value, list) else value
+
+
+def _printable(value: Any) -> Any:
+    """pandas refuses a path whose bytes are not UTF-8."""
+    return value.encode(errors="backslashreplace").decode() if isinstance(value, str) else value
 
 
 def load_results(directory: str | Path, superseded: bool = False) -> "pd.DataFrame":

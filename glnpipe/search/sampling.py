@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 import optuna
-from optuna.distributions import BaseDistribution, FloatDistribution, IntDistribution
+from optuna.distributions import BaseDistribution, CategoricalDistribution, FloatDistribution, IntDistribution
 from optuna.samplers import RandomSampler, TPESampler
 from optuna.trial import FrozenTrial, TrialState, create_trial
 
@@ -30,12 +30,14 @@ class Sampler:
     def draw(self, number: int, trials: list[FrozenTrial]) -> Values:
         """The parameters of trial `number`. It keeps those that it already has."""
         seed = int(digest([self._seed, number])[:8], 16)
-        if self._settings.sampler == "tpe":
-            random_trials = 10 if self._settings.random_trials is None else self._settings.random_trials
-            self._copy.sampler = TPESampler(seed=seed, n_startup_trials=random_trials)
-            self._learn_from([trial for trial in trials if trial.number != number])
-        else:
+        spread_trials = 10 if self._settings.random_trials is None else self._settings.random_trials
+        if self._settings.sampler == "random":
             self._copy.sampler = RandomSampler(seed)
+        elif number < spread_trials:
+            self._copy.enqueue_trial(self._spread_point(number))
+        else:
+            self._copy.sampler = TPESampler(seed=seed, n_startup_trials=1)
+            self._learn_from([trial for trial in trials if trial.number != number])
         asked = self._copy.ask()
         values: Values = {}
         for key, parameter in self._space.parameters.items():
@@ -44,6 +46,14 @@ class Sampler:
         for trial in self._copy.get_trials(deepcopy=False, states=[TrialState.RUNNING]):
             self._copy.tell(trial.number, state=TrialState.FAIL)
         return values
+
+    def _spread_point(self, number: int) -> Values:
+        """A point of a scrambled Halton sequence. A few of them cover each range; random ones may fall together."""
+        from scipy.stats import qmc
+
+        parameters = self._space.parameters
+        shares = qmc.Halton(len(parameters), seed=self._seed).random(number + 1)[-1]
+        return {key: _at(parameters[key].distribution, share) for key, share in zip(parameters, shares, strict=True)}
 
     def _learn_from(self, trials: list[FrozenTrial]) -> None:
         """A running trial is copied for one draw only, which keeps away from it."""
@@ -55,6 +65,18 @@ class Sampler:
             if trial.state == TrialState.FAIL:  # pruned before its first phase ranks last
                 trial = create_trial(state=TrialState.PRUNED, params=trial.params, distributions=trial.distributions)
             self._copy.add_trial(trial)
+
+
+def _at(distribution: Any, share: float) -> Any:
+    """The value at a share, from 0 to 1, of a distribution's range."""
+    if isinstance(distribution, CategoricalDistribution):
+        return distribution.choices[int(share * len(distribution.choices))]
+    low, high = distribution.low, distribution.high
+    if isinstance(distribution, FloatDistribution):
+        return float(low * (high / low) ** share if distribution.log else low + (high - low) * share)
+    if distribution.log:
+        return int(low * ((high + 1) / low) ** share)
+    return low + distribution.step * int(share * ((high - low) // distribution.step + 1))
 
 
 def _suggest(trial: optuna.Trial, key: str, distribution: BaseDistribution) -> Any:

@@ -196,4 +196,4 @@ def test_paths_that_are_not_utf_8():
     data = ["dataset=arrays", f"dataset.path={folder}/{folder}.npz", f"output={folder}/out"]
     cli("compare", "ncm", *data, "sweep.trials=1", "sweep.confirm=1")
     (winner,) = Path(folder).rglob("confirmations/*/result.json")
-    assert glnpipe.run(winner).final_accuracy == 1
+    assert glnpipe.run(winner).final_accuracy == glnpipe.load_results(folder).final_accuracy.min() == 1

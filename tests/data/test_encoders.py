@@ -73,5 +73,5 @@ def test_half_precision_is_close_and_has_a_key_of_its_own(features, monkeypatch)
     found = []
     for precision in ("float32", "bfloat16"):
         monkeypatch.setattr("glnpipe.data.encoders.quickest_precision", lambda _, precision=precision: precision)
-        found.append(features(*model).x)
+        found.append(features(*model, "encoder.precision=auto").x)
     assert 1e-4 < np.linalg.norm(found[0] - found[1]) / np.linalg.norm(found[0]) < 0.03

@@ -1,3 +1,5 @@
+import math
+
 import optuna
 import pytest
 from helpers import compose
@@ -31,3 +33,17 @@ def test_pruning_compares_a_phase_with_the_same_phase():
     trials = [optuna.trial.create_trial(value=curve[3], intermediate_values=curve) for curve in curves]
     assert prune_below(trials, 0.5, after=2) == pytest.approx((0, 0.52, 0.32))
     assert prune_below(trials[:4], 0.5, after=2) == prune_below(trials, None, after=2) == ()
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_first_trials_cover_each_range(seed):
+    entries = {
+        "learner.lr": "tag(log,interval(0.01,100))",
+        "gating.prototypes": "range(10,31,10)",
+        "learner.base": [1, 2, 3, 4, 5],
+    }
+    sampler = Sampler(Space(entries, [], compose), Sweep(), seed, optuna.create_study())
+    points = [sampler.draw(number, [create_trial(state=TrialState.RUNNING)] * 5) for number in range(5)]
+    assert sorted(math.floor(math.log10(point["learner.lr"])) for point in points[:4]) == [-2, -1, 0, 1]
+    assert sorted(point["gating.prototypes"] for point in points[:3]) == [10, 20, 30]
+    assert sorted(point["learner.base"] for point in points) == list("12345")

@@ -35,7 +35,7 @@ class Plan:
     def key(self) -> str:
         """A digest of all that the figure depends on."""
         results = [
-            [column, row, [result.model_dump_json(exclude={"confusion"}) for result in runs.values()]]
+            [column, row, [result.model_dump(exclude={"confusion"}) for result in runs.values()]]
             for column, rows in self.columns.items()
             for row, runs in rows.items()
         ]
