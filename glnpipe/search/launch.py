@@ -49,6 +49,7 @@ class Runner:
         self._is_local = launcher._target_.endswith(".BasicLauncher")
         job_memory = 2**30 * (launcher.get("mem_gb") or math.inf)
         self.prepare = Preparer(self._workers or 1, None if self._is_local else job_memory)
+        self._foreman = Foreman(1, self.recorder)
 
     @contextmanager
     def recording(self) -> Iterator[None]:
@@ -59,6 +60,7 @@ class Runner:
                 yield
             self.recorder.tracker.settle()
         finally:
+            self._foreman.stop()
             self.recorder.tracker.close()
 
     def workers(self, independent: int) -> int:
@@ -73,9 +75,16 @@ class Runner:
         if remaining := _remaining(queues):
             with progress(f"{unit.title()}s", remaining, unit) as advance:
                 if self._is_local:
-                    Foreman(queues, min(workers, remaining), self.recorder, advance).work(to_the_end=True)
+                    self._run_here(queues, min(workers, remaining), advance)
                 else:
                     self._run_as_jobs(queues, workers, advance)
+
+    def _run_here(self, queues: Sequence[Queue], workers: int, advance: Advance) -> None:
+        """Workers take a second or two to start, so they stay for the next queues if their number does."""
+        if workers != self._foreman.workers:
+            self._foreman.stop()
+            self._foreman = Foreman(workers, self.recorder)
+        self._foreman.work(queues, advance, to_the_end=True)
 
     def _run_as_jobs(self, queues: Sequence[Queue], workers: int, advance: Advance) -> None:
         """Each job takes tasks until none is free. Tasks that lost their job get a new round of jobs."""
@@ -114,9 +123,11 @@ def _remaining(queues: Sequence[Queue]) -> int:
 @storage_errors()
 def _job(queues: Sequence[Queue], recorder: Recorder, _: Any) -> None:
     signal.signal(signal.SIGTERM, signal.SIG_DFL)  # submitit would outlive its worker, whose trial would then fail
+    foreman = Foreman(1, recorder)
     try:
-        Foreman(queues, 1, recorder, advance=lambda _: None).work(to_the_end=False)
+        foreman.work(queues, advance=lambda _: None, to_the_end=False)
     finally:
+        foreman.stop()
         recorder.tracker.close()
 
 

@@ -52,28 +52,29 @@ class Queue(Protocol):
 class Foreman:
     """Hands the tasks of some queues to workers on this machine, and records what they answer."""
 
-    def __init__(self, queues: Sequence[Queue], workers: int, recorder: Recorder, advance: Advance) -> None:
-        self._queues, self._recorder, self._advance = list(queues), recorder, advance
+    def __init__(self, workers: int, recorder: Recorder) -> None:
+        self.workers, self._recorder = workers, recorder
         self._inbox: SimpleQueue[tuple[Worker, Message]] = SimpleQueue()
         self._idle = [Worker(max(1, cores() // workers), self._inbox) for _ in range(workers)]
         self._busy: dict[Worker, Task] = {}
 
-    def work(self, to_the_end: bool) -> None:
+    def work(self, queues: Sequence[Queue], advance: Advance, to_the_end: bool) -> None:
         """Take tasks until none is free and, `to_the_end`, until other processes have finished theirs."""
-        try:
-            self._hand_out()
-            while self._busy or (to_the_end and self._queues):
-                try:
-                    worker, message = self._inbox.get(timeout=0.5)
-                except Empty:
-                    self._hand_out()
-                else:
-                    self._receive(worker, message)
-        finally:
-            for worker in [*self._idle, *self._busy]:
-                worker.stop()
-            for task in self._busy.values():
-                task.lock.release()
+        self._queues, self._advance = list(queues), advance
+        self._hand_out()
+        while self._busy or (to_the_end and self._queues):
+            try:
+                worker, message = self._inbox.get(timeout=0.5)
+            except Empty:
+                self._hand_out()
+            else:
+                self._receive(worker, message)
+
+    def stop(self) -> None:
+        for worker in [*self._idle, *self._busy]:
+            worker.stop()
+        for task in self._busy.values():
+            task.lock.release()
 
     def _hand_out(self) -> None:
         for queue in list(self._queues):

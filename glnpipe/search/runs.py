@@ -145,7 +145,7 @@ class Recorder:
     def finish(self, run: Run, result: Result) -> None:
         result.write(run.directory)
         (run.directory / PROGRESS).unlink(missing_ok=True)
-        self.tracker.finish(run.directory, result)
+        self.tracker.finish(run.directory)
 
 
 def outcome(result: Result) -> str:

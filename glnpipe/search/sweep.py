@@ -14,7 +14,7 @@ from glnpipe.results.record import FILE, SUPERSEDED
 from glnpipe.results.storage import Winner
 from glnpipe.results.study import Search
 from glnpipe.search import binding
-from glnpipe.search.grid import Grid, run_grids, supersede
+from glnpipe.search.grid import Grid, supersede
 from glnpipe.search.launch import Runner
 from glnpipe.search.space import Space
 from glnpipe.search.study import Study, trial_config
@@ -100,7 +100,7 @@ class Sweep:
             command=str(search.command(best)),
         )
         search.manifest.write(self.root)
-        self._runner.recorder.tracker.finish_search(self.root)
+        self._runner.recorder.tracker.finish(self.root)
 
 
 def _check(space: Space, probes: list[Config]) -> None:
@@ -150,6 +150,6 @@ def plan_sweeps(space: Space, name: str, runner: Runner) -> list[Sweep]:
 def run_sweeps(sweeps: Sequence[Sweep], runner: Runner) -> None:
     run_trials(sweeps, runner)
     confirmations = [sweep.confirmation() for sweep in sweeps]
-    run_grids(confirmations, runner)
+    runner.run(confirmations, runner.workers(len(sweeps)), "run")
     for sweep, confirmation in zip(sweeps, confirmations, strict=True):
         sweep.conclude(confirmation)

@@ -8,9 +8,8 @@ Installed libraries count by name alone.
 import ast
 import functools
 import importlib.util
-import site
+import os
 import sys
-import sysconfig
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -35,6 +34,7 @@ def code_digest(*names: str) -> str:
 
 def _digest(names: tuple[str, ...]) -> str:
     packages = {name.partition(".")[0] for name in names}
+    find = functools.cache(lambda name: _find(name, packages))
     texts, seen, waiting = set(), set(), list(names)
     while waiting:
         name = waiting.pop()
@@ -45,12 +45,12 @@ def _digest(names: tuple[str, ...]) -> str:
             parts, used = main_code.describe(name.split(".")[1])
             texts.add(digest([parts, sorted(used)]))
             waiting += used
-        elif found := _find(name, packages):
+        elif found := find(name):
             module, attribute = found
             for statement in module.needed_for(attribute):
                 origins = module.origins(statement.names)
                 texts.add(statement.text)
-                texts.update(f"{alias} is {origin}" for alias, origin in origins if not _find(origin, packages))
+                texts.update(f"{alias} is {origin}" for alias, origin in origins if not find(origin))
                 waiting += [origin for _, origin in origins]
                 waiting += [f"{module.name}.{used}" for used in statement.names if used in module.definitions]
             waiting += [origin for _, origin in module.origins([attribute, "*"] if attribute else module.imports)]
@@ -157,21 +157,27 @@ def _is_skipped_on_import(node: ast.stmt) -> bool:
 
 def _find(name: str, packages: set[str]) -> tuple[_Module, str] | None:
     """The module that a dotted name points into, and the attribute; None in a library that is not among `packages`."""
-    top, *rest = name.split(".")
+    top = name.partition(".")[0]
     if top in sys.stdlib_module_names or top == "__main__" or not (spec := importlib.util.find_spec(top)):
         return None
-    path = Path(next(iter(spec.submodule_search_locations or [spec.origin or ""])))
-    if top not in {"glnpipe", *packages} and any(map(path.is_relative_to, _library_folders())):
+    place = next(iter(spec.submodule_search_locations or [spec.origin or ""]))
+    if top not in {"glnpipe", *packages} and _is_installed(place):
         return None
-    parts = [top]
-    while rest and path.is_dir() and ((path / rest[0]).is_dir() or (path / f"{rest[0]}.py").is_file()):
-        parts.append(rest.pop(0))
-        path = path / parts[-1] if (path / parts[-1]).is_dir() else path / f"{parts[-1]}.py"
-    path = path / "__init__.py" if path.is_dir() else path
+    module, path, attribute = _locate(name, place)
     if path.suffix != ".py" or not path.is_file():
         return None
-    module = ".".join(parts)
-    return _parse(module, path, _source(module, path)), rest[0] if rest else ""
+    return _parse(module, path, _source(module, path)), attribute
+
+
+def _locate(name: str, place: str) -> tuple[str, Path, str]:
+    """The module, its file and the attribute, for a name whose first part is the file or folder `place`."""
+    parts, depth = name.split("."), 1
+    for part in parts[1:]:
+        if not (found := next(filter(os.path.exists, (f"{place}/{part}.py", f"{place}/{part}/")), None)):
+            break
+        place, depth = found, depth + 1
+    path = Path(place) if place.endswith(".py") else Path(place, "__init__.py")
+    return ".".join(parts[:depth]), path, "".join(parts[depth : depth + 1])
 
 
 def _source(module: str, path: Path) -> bytes:
@@ -201,6 +207,5 @@ def unload_if_edited() -> None:
 
 
 @functools.cache
-def _library_folders() -> list[str]:
-    borrowed = [folder for folder in sys.path if Path(folder).name in ("site-packages", "dist-packages")]
-    return [sysconfig.get_path("stdlib"), *site.getsitepackages(), *borrowed]
+def _is_installed(place: str) -> bool:
+    return bool({"site-packages", "dist-packages"} & set(Path(place).parts))

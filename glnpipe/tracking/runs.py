@@ -43,15 +43,11 @@ class Tracker:
             self._running.add(directory)
             self._tell(directory, result.model_copy(update={key: copy.copy(value) for key, value in result}))
 
-    def finish(self, directory: Path, result: Result | None = None) -> None:
-        """A run's result is on disk. It is read from there."""
+    def finish(self, directory: Path) -> None:
+        """A run's result, or a search's winner, is on disk. It is read from there."""
         if self.settings.mode != "disabled":
             self._tell(directory)
             self._running.discard(directory)
-
-    def finish_search(self, directory: Path) -> None:
-        """A search has its winner."""
-        self.finish(directory)
 
     def settle(self) -> None:
         """The work is done. Log what killed commands left unlogged, and what has been superseded since it was."""

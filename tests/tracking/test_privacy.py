@@ -45,7 +45,7 @@ from glnpipe.tracking.runs import Tracker
 root = Path("brienne's grid").resolve()
 tracker = Tracker(Wandb(), root)
 for path in root.rglob("result.json"):
-    tracker.finish(path.parent, Result.read(path.parent))
+    tracker.finish(path.parent)
 tracker.close()
 """
 

@@ -21,7 +21,7 @@ ROOT = Path("out")
 
 def finish(tracker, directory, made):
     made.write(directory)
-    tracker.finish(directory, made)
+    tracker.finish(directory)
 
 
 def leet(*arguments):

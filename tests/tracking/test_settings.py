@@ -26,7 +26,7 @@ from glnpipe.tracking.runs import Tracker
 def log(root, *directories):
     tracker = Tracker(Wandb(), Path(root))
     for directory in map(Path, directories):
-        tracker.finish(directory, Result.read(directory))
+        tracker.finish(directory)
     tracker.settle()
     tracker.close()
 """
@@ -60,7 +60,7 @@ def test_dryrun_uploads_nothing(server, monkeypatch, capsys):
     monkeypatch.setenv("WANDB_MODE", "dryrun")
     result().write(Path("out"))
     tracker = Tracker(Wandb(), Path("out"))
-    tracker.finish(Path("out"), result())
+    tracker.finish(Path("out"))
     tracker.close()
     assert len(list(Path("out/wandb").glob("offline-run-*"))) == 1
     assert (server.received, capsys.readouterr().err) == ([], "")
