@@ -119,10 +119,10 @@ class GLNClassifier(ClassifierMixin, BaseEstimator):
         return np.array(list(self._numbers), self.classes_.dtype)[self.network_.predict(X)]
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        """The probability of each class in `classes_`, calibrated on the stream's own predictions."""
+        """The probability of each class in `classes_`, calibrated on samples that the cells had not learned."""
         X = self._checked(X)
         logits = self._by_class(self.network_.logits(X), -np.inf)
-        return softmax(self.network_.calibration.sharpness * logits, axis=1)
+        return softmax(self.network_.settled().verdict.sharpness * logits, axis=1)
 
     def saliency(self, X: Any) -> np.ndarray:
         """The linear weights into which the network collapses at each sample: [samples, classes, features]."""

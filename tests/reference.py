@@ -4,6 +4,7 @@ Only random draws come from glnpipe.
 """
 
 import numpy as np
+from scipy.special import softmax
 
 L = np.log(0.99 / 0.01)
 
@@ -109,48 +110,111 @@ def is_power_of_two(n):
     return np.log2(n) % 1 == 0
 
 
-class Default:
-    """`learner=gln`, for two layers. Classes are 0, 1, ... in the order of arrival."""
+def tamed(row, rows, count):
+    """The row as it is learned, given all `rows` so far; None if it is wild."""
+    low, high = np.sort(rows, axis=0)[[count, -1 - count]]
+    width = np.where(high > low, high - low, np.nan)
+    row = np.where(high > low, np.clip(row, low - 2 * width, high + 2 * width), row)
+    outside = np.abs(row - np.clip(row, low, high)) / width
+    return None if np.sqrt(np.nanmean(outside**2)) > 0.5 else row
 
-    def __init__(self, gates, features, lr, upper_lr, warmup, decay, base, centroids, **_):
-        self.gates, self.features, self.period = gates, features, max(2 * features, 32)
-        self.lr, self.upper_lr, self.warmup, self.decay, self.base, self.most = (
-            lr,
-            upper_lr,
-            warmup,
-            decay,
-            base,
-            centroids,
-        )
-        self.x, self.y, self.cells, self.memory = [], [], {}, {}
-        self.frequencies, self.clusters, self.made = [], [], []
-        self.means, self.lda_units, self.covariance = [], np.ones(features), np.eye(features)
+
+def lda_covariance(x, y, units):
+    """Within classes, in `units`, with oracle approximating shrinkage."""
+    residuals = (x - class_means(x, y)[y]) / units
+    within, d, n = residuals.T @ residuals / len(x), np.isfinite(units).sum(), len(x) - len(set(y))
+    trace, squares = np.trace(within), np.sum(within**2)
+    shrinkage = np.clip((squares + trace**2) / ((n + 1) * (squares - trace**2 / d)), 0.03, 1) if trace else 1
+    return (1 - shrinkage) * within + shrinkage * (within.diagonal().mean() or 1) * np.eye(len(within))
+
+
+def class_means(x, y):
+    return np.array([x[y == c].mean(0) for c in range(y.max() + 1)])
+
+
+def judge(base, network, labels):
+    """The trust in the network's logits for the held samples."""
+    weights = 1 / np.bincount(labels)[labels] / len(set(labels))
+
+    def losses(logits, sharpness):
+        p, label = softmax(sharpness * logits, axis=1), np.eye(logits.shape[1])[labels]
+        rival = np.eye(logits.shape[1])[np.where(label, -np.inf, logits).argmax(1)]
+        return np.sum((p - label - 0.5 / len(labels) * (rival - label)) ** 2, axis=1)
+
+    def least(candidates):
+        return min(candidates, key=lambda each: each @ weights)
+
+    def beats(a, b):
+        return (b - a) @ weights > np.sqrt(np.sum((weights * (b - a - (b - a) @ weights)) ** 2))
+
+    mixes = {
+        trust: least(losses(base + trust * (network - base), s) for s in 2 ** np.arange(-10, 5.1, 0.125))
+        for trust in (0, 0.1, 0.2, 0.35, 0.5, 0.65, 0.8, 1)
+    }
+    best = least(mixes.values())
+    return max(
+        [0, *(trust for trust, mix in mixes.items() if (mixes[0] - mix) @ weights > 1e-4 and not beats(best, mix))]
+    )
+
+
+class Default:
+    """`learner=gln`, for two layers and an opening with no outlier. Classes are 0, 1, ... in the order of arrival."""
+
+    def __init__(self, gates, features, lr, upper_lr, warmup, decay, base, centroids, holdout, outliers, **_):
+        self.gates, self.period, self.holdout, self.outliers = gates, max(2 * features, 32), holdout, outliers
+        self.lr, self.upper_lr, self.warmup, self.decay, self.base = lr, upper_lr, warmup, decay, base
+        self.raw, self.x, self.y, self.held, self.cells, self.memory = [], [], [], [], {}, {}
+        self.frequencies, self.centroids, self.clusters, self.made, self.trust = [], centroids, [], [], 0
+        self.lda, self.factorised = ([], np.ones(features), np.eye(features)), 0
 
     def units(self):
         spans = np.ptp(self.x, axis=0)
         return np.where(spans > 0, spans, np.inf)
 
-    def solve(self):
-        """Streaming LDA, on its schedule."""
-        x, y, n = np.array(self.x), np.array(self.y), len(self.y)
-        factorise = n % self.period == 0 or (is_power_of_two(n) and self.period // 64 <= n < self.period)
-        if not (factorise or is_power_of_two(np.sum(y == y[-1])) or n % (self.period // 8) == 0):
-            return
-        self.means = np.array([x[y == c].mean(0) for c in range(y.max() + 1)])
-        if factorise:
-            self.lda_units = self.units()
-            residuals = (x - self.means[y]) / self.lda_units
-            within = residuals.T @ residuals / n
-            self.covariance = 0.9 * within + 0.1 * (within.diagonal().mean() or 1) * np.eye(self.features)
-        self.lda_units = np.maximum(self.lda_units, self.units() / 2)
+    def samples(self, held):
+        rows = np.isin(self.held, held)
+        return np.array(self.x)[rows], np.array(self.y)[rows]
 
-    def margins(self, x):
-        margins = np.zeros(len(self.frequencies))
-        if len(self.means) > 1:
-            gaps = (x - self.means) / self.lda_units
-            scores = np.array([-gap @ np.linalg.solve(self.covariance, gap) / 2 for gap in gaps])
+    def solve(self, lda, x, y, factorise):
+        """LDA's means, units and covariance."""
+        _, units, covariance = lda
+        spreads = np.where(np.ptp(self.x, axis=0) > 0, np.sqrt(np.std(self.x, 0) * np.ptp(self.x, axis=0)), np.inf)
+        if factorise:
+            units, covariance = spreads, lda_covariance(x, y, spreads)
+        return class_means(x, y), np.maximum(units, spreads / 2), covariance
+
+    def solve_on_schedule(self):
+        x, y = self.samples(held=False)
+        n = len(y)
+        factorise = n % self.period == 0 or (is_power_of_two(n) and self.period // 64 <= n < self.period)
+        if factorise or is_power_of_two(np.sum(y == y[-1])) or n % (self.period // 8) == 0:
+            self.lda, self.factorised = self.solve(self.lda, x, y, factorise), n if factorise else self.factorised
+
+    def margins(self, x, lda):
+        (means, units, covariance), margins = lda, np.zeros(len(self.frequencies))
+        if len(means) > 1:
+            scores = np.array([-gap @ np.linalg.solve(covariance, gap) / 2 for gap in (x - means) / units])
             margins[: len(scores)] = [score - np.delete(scores, c).max() for c, score in enumerate(scores)]
         return self.base * margins
+
+    def judge(self, lda):
+        x, y = self.samples(held=True)
+        if not len(x) or len(self.frequencies) == 1:
+            return 0
+        return judge(np.array([self.margins(s, lda) for s in x]), np.array([self.network(s, lda) for s in x]), y)
+
+    def mixed(self, x, lda, trust, *learning):
+        return (1 - trust) * self.margins(x, lda) + trust * self.network(x, lda, *learning)
+
+    def logits(self, tests):
+        lda, factorised = self.lda, self.factorised
+        solutions = []
+        for x, y in (self.samples(held=False), self.samples(held=[False, True])):
+            is_stale = len(x) > 1.1 * factorised
+            lda, factorised = self.solve(lda, x, y, is_stale), len(x) if is_stale else factorised
+            solutions.append(lda)
+        trust = self.judge(solutions[0])
+        return [self.mixed(x, solutions[1], trust) for x in tests]
 
     def rarity(self, label):
         recent = self.frequencies
@@ -161,16 +225,26 @@ class Default:
         return np.mean(recent) / recent[label]
 
     def learn(self, x, label):
-        """The logits of a real sample, from before it was learned."""
-        x = x.astype(float)
-        self.x.append(x)
-        self.y.append(label)
+        """The logits of a real sample, from before it was learned; None if it is wild."""
+        self.raw.append(x.astype(float))
+        x = self.raw[-1] if len(self.raw) <= 32 else tamed(self.raw[-1], self.raw, self.outliers)
+        if x is None:
+            return None
         if label == len(self.clusters):
-            self.clusters.append([[] for _ in range(self.most)])
+            self.clusters.append([[] for _ in range(self.centroids)])
             self.made.append(0)
-        logits = self.network(x, label, self.rarity(label))
-        self.solve()
+        nth = self.y.count(label) + 1
+        held = nth % 5 == 0 and nth / 5 <= np.ceil(self.holdout / max(len(self.clusters), 2))
+        self.x, self.y, self.held = [*self.x, x], [*self.y, label], [*self.held, held]
+        logits = self.mixed(x, self.lda, self.trust, label, self.rarity(label), held)
+        if not held:
+            self.solve_on_schedule()
+            self.rehearse(x, label)
+        if is_power_of_two(len(self.x)):
+            self.trust = self.judge(self.lda)
+        return logits
 
+    def rehearse(self, x, label):
         def added_scatter(members):
             return len(members) / (len(members) + 1) * np.sum((x - np.mean(members, 0)) ** 2) if members else 0
 
@@ -181,21 +255,20 @@ class Default:
             self.made[rare] += 1
             sizes = np.cumsum([len(members) for members in self.clusters[rare]])
             chosen = self.clusters[rare][np.searchsorted(sizes, self.made[rare] * (5**0.5 - 1) / 2 % 1 * sizes[-1])]
-            self.network(np.mean(chosen, 0) + x - np.mean(own, 0), rare, self.rarity(rare))
-        return logits
+            self.network(np.mean(chosen, 0) + x - np.mean(own, 0), self.lda, rare, self.rarity(rare))
 
-    def network(self, x, label=None, rarity=None):
+    def network(self, x, lda, label=None, rarity=None, held=False):
         z = (x - np.mean(self.x, 0)) / self.units()
         lower, (upper,) = [[g.region(z) if label is None else g.learn(z, label) for g in gates] for gates in self.gates]
         h, logits = np.append(np.clip(z, -L, L), 1), []
-        weight = 0 if label is None else rarity * len(self.x) / (len(self.x) + self.warmup)
-        for c, base in enumerate(self.margins(x)):
+        weight = 0 if label is None or held else rarity * len(self.x) / (len(self.x) + self.warmup)
+        for c, base in enumerate(self.margins(x, lda)):
             outputs = []
             for neuron, region in enumerate(lower):
                 key = neuron, region, c
                 w, memory = self.cells.get(key, np.zeros(len(h))), self.memory.get(key, 0)
                 outputs.append(base + w @ h)
-                if label is not None:
+                if weight:
                     error = (c == label) - sigmoid(outputs[-1])
                     rate = self.lr * weight / (h @ h) / np.sqrt(1 + memory)
                     self.cells[key] = np.clip(w + rate * error * h, -200, 200)
@@ -205,6 +278,3 @@ class Default:
             logits.append(w @ inputs)
             self.cells[upper, c] = w + self.upper_lr * weight * ((c == label) - sigmoid(logits[-1])) * inputs
         return np.array(logits)
-
-    def logits(self, x):
-        return self.network(x)

@@ -6,7 +6,9 @@ import numpy as np
 import pytest
 from helpers import blobs, write
 from sklearn.datasets import load_breast_cancer, load_digits, load_iris, load_wine
-from sklearn.model_selection import cross_val_score
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import log_loss
+from sklearn.model_selection import cross_val_score, train_test_split
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import check_estimator
@@ -65,7 +67,7 @@ def test_a_run_keeps_its_model():
     x, y = load_digits(return_X_y=True)
     model = GLNClassifier.load("out/model.npz")
     assert model.score(x / 16, y) > 0.95
-    assert model.fit(x, y).network_.gatings[0].regions == 7
+    assert model.fit(x, y).network_.network.gatings[0].regions == 7
 
 
 def test_a_file_that_is_no_model_is_refused():
@@ -111,5 +113,24 @@ def test_loading_imports_nothing_on_a_files_word(group, key, monkeypatch):
 def test_the_callers_conf_folder_is_not_read():
     write("conf/model/small.yaml", "{name: small, layers: [7, 1]}")
     write("conf/learner/gln_thesis.yaml", "belongs: to another project")
-    assert len(GLNClassifier(overrides=["model=small"]).fit(*blobs(20)).network_.layers[0].slots) == 32
+    assert len(GLNClassifier(overrides=["model=small"]).fit(*blobs(20)).network_.network.layers[0].slots) == 32
     assert GLNClassifier("gln_thesis", layers=[1]).fit(*blobs(20)).network_.features == 12
+
+
+@pytest.mark.parametrize(("classes", "spread"), [(100, 0.3), (10, 1.5), (2, 4)])
+@pytest.mark.parametrize("sort", [False, True])
+def test_probabilities_are_about_as_good_as_logistic_regressions(classes, spread, sort):
+    rng = np.random.default_rng(0)
+    y = np.arange(6000) % classes
+    x = rng.normal(size=(classes, 20))[y] + spread * rng.normal(size=(6000, 20))
+    rows = np.argsort(y[:3000], kind="stable") if sort else np.arange(3000)
+    ours, theirs = (m.fit(x[rows], y[rows]).predict_proba(x[3000:]) for m in (GLNClassifier(), LogisticRegression()))
+    assert ours.max(1).mean() == pytest.approx(np.mean(ours.argmax(1) == y[3000:]), abs=0.06)
+    assert log_loss(y[3000:], ours) < log_loss(y[3000:], theirs) + 0.07
+
+
+def test_the_thesiss_learner_is_calibrated_too():
+    x, y = blobs(12000, spread=3)
+    x, test, y, labels = train_test_split(x, y, random_state=0)
+    ours = GLNClassifier("gln_thesis", layers=[8, 1], prototypes=4, lr=1).fit(x, y).predict_proba(test)
+    assert ours.max(1).mean() == pytest.approx(np.mean(ours.argmax(1) == labels), abs=0.05)

@@ -4,3 +4,4 @@ lr: 0.03
 hidden: 256
 batch_size: 32
 strength: 1.0
+standardise: true

@@ -3,3 +3,4 @@ _target_: glnpipe.learners.baselines.mlp.Frozen
 lr: 0.03
 hidden: 256
 batch_size: 32
+standardise: true

@@ -1,12 +1,15 @@
 name: gln
 _target_: glnpipe.learners.gln.GLN
-lr: 40.0
+lr: 80.0
 upper_lr: 0.0001
 normalise: true
 saturate: false
 warmup: 5000
 decay: 0.3
-base: 0.3
+base: 0.2
 balance: true
-centroids: 48
+centroids: 96
+shrinkage: null  # estimated
+holdout: 400
+outliers: 2
 rule: null  # a function of your own, as in mine.rule, in place of saturate and decay

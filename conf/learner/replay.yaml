@@ -4,3 +4,4 @@ lr: 0.1
 hidden: 256
 batch_size: 32
 buffer: 2000
+standardise: true

@@ -9,5 +9,5 @@ class MeasuredGLN(GLN):
     """Reports on its first layer after each phase."""
 
     def metrics(self) -> dict[str, float]:
-        first = self.layers[0]
+        first = self.network.layers[0]
         return {"cells_in_use": float(np.mean(first.visits > 0)), "weight_norm": float(np.linalg.norm(first.weights))}

@@ -16,6 +16,7 @@ from glnpipe.support.files import atomic
 
 if TYPE_CHECKING:
     from glnpipe.learners.gln import GLN
+    from glnpipe.learners.gln.network import Network
 
 FILE = "model.npz"
 FORMAT = 2
@@ -49,21 +50,21 @@ def can_save(learner: Learner) -> bool:
 
 def save(path: Path, learner: Any, config: Config, labels: list[Any], **extra: Any) -> None:
     """Write a GLN, with the `config` that made it, what its `labels` stand for, and `extra` values for JSON."""
-    _check_gatings(learner)
+    _check_gatings(learner.network, learner.features)
     about = {"format": FORMAT, "config": config.settings(), "labels": labels, "extra": extra}
     text = json.dumps(about, default=lambda value: np.asarray(value).tolist())
     with atomic(path) as scratch, scratch.open("wb") as file:
         np.savez(file, allow_pickle=False, about=text, **learner.state())
 
 
-def _check_gatings(network: "GLN") -> None:
+def _check_gatings(network: "Network", features: int) -> None:
     """Refuse a gating that declares no state and has changed anything but its arrays and numbers."""
     if network.gatings[0].learned is not None:
         return
     from cloudpickle import dumps
 
     untrained = copy.copy(network)
-    untrained.build(network.features)
+    untrained.build(features)
     for gating, built in zip(network.gatings, untrained.gatings, strict=True):
         for name in vars(gating).keys() - (gating.state().keys() & built.state().keys()):
             if name not in vars(built) or dumps(vars(gating)[name]) != dumps(vars(built)[name]):
@@ -115,6 +116,15 @@ def _own_code(settings: dict[str, Any]) -> list[str]:
 
 def _from_format_1(old: dict[str, np.ndarray], untrained: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
     """Format 1 kept a cell's memory after its weights, and wrote a region that restarts as its complement."""
+    moved = {
+        "inputs.discriminant": "base.discriminant",
+        "inputs.": "",
+        "gatings.": "network.gatings.",
+        "layers.": "network.layers.",
+    }
+    for before, after in moved.items():
+        old = {name.replace(before, after): array for name, array in old.items()}
+    old["base.classes"] = np.array(len(old["heads.labels"]))
     state = {name: old.get(name, array) for name, array in untrained.items()}
     for layer in [name.removesuffix(".slots") for name in old if name.endswith(".slots")]:
         weights, slots, regions = (old[f"{layer}.{name}"] for name in ("weights", "slots", "past_regions"))

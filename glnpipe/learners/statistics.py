@@ -1,11 +1,16 @@
 """Running statistics: of each feature, of each class, and the linear discriminant that they define."""
 
+import copy
+from typing import Self
+
 import numpy as np
 
 from glnpipe.learners.base import grown, occurrence
 from glnpipe.learners.kernels import aligned, kernel
 from glnpipe.learners.state import Stateful
 from glnpipe.support.threads import in_parallel
+
+_MIN_SHRINKAGE = 0.03  # of an estimated one
 
 
 @kernel
@@ -36,9 +41,10 @@ def _scale(
                 delta = row[d] - mean[d]
                 mean[d] += delta * step
                 squares[d] += delta * (row[d] - mean[d])
+            for d in range(len(row)):
+                low[d], high[d] = min(low[d], row[d]), max(high[d], row[d])
             if by_range:
                 for d in range(len(row)):
-                    low[d], high[d] = min(low[d], row[d]), max(high[d], row[d])
                     units[d] = high[d] - low[d] if high[d] > low[d] else np.inf
             else:
                 for d in range(len(row)):
@@ -58,6 +64,17 @@ class Scaler(Stateful):
         self._by_range, self.seen = by_range, 0
         self.moments = np.repeat([[0], [0], [np.inf], [-np.inf]], features, axis=1)
         self.units = np.ones(features)
+
+    def spreads(self) -> np.ndarray:
+        """A unit for each feature: the geometric mean of its deviation and its range, or infinity if it is constant.
+
+        The deviation alone would blow up a feature that is seldom on, and the range alone mute one with long tails.
+        """
+        _, squares, low, high = self.moments
+        return np.where(high > low, np.sqrt(np.sqrt(squares / max(self.seen, 1)) * np.abs(high - low)), np.inf)
+
+    def in_spreads(self, x: np.ndarray) -> np.ndarray:
+        return ((x - self.moments[0]) / self.spreads()).astype(np.float32)
 
     def __call__(self, x: np.ndarray) -> np.ndarray:
         """Scale by the statistics as they stand."""
@@ -115,18 +132,18 @@ class Discriminant(ClassMeans):
 
     Solving is slow, so it happens on a schedule that depends on sample counts alone. The covariance is
     factorised as the stream doubles, and then once in `period` samples. The weights also follow the
-    means in between, and closely while a class is new.
+    means in between, and closely while a class is new. A `shrinkage` of None is estimated from the covariance.
     """
 
-    learned = *ClassMeans.learned, "scatter", "factor", "units", "centre", "weights", "biases"
+    learned = *ClassMeans.learned, "scatter", "factor", "units", "factorised", "centre", "weights", "biases"
 
-    def __init__(self, features: int, shrinkage: float) -> None:
+    def __init__(self, features: int, shrinkage: float | None) -> None:
         super().__init__(features)
         self.shrinkage = shrinkage
         self.period = max(2 * features, 32)
         self.scatter = np.zeros((features, features), np.float32, order="F")  # upper triangle
         self.factor = np.eye(features, dtype=np.float32, order="F")  # Cholesky's, of the covariance in `units`
-        self.units = np.ones(features)
+        self.units, self.factorised = np.ones(features), 0  # and the samples that it was made from
         self.centre = np.zeros(features, np.float32)
         self.weights = np.zeros((0, features), np.float32)
         self.biases = np.zeros(0, np.float32)
@@ -146,20 +163,23 @@ class Discriminant(ClassMeans):
     def due(self, heads: np.ndarray) -> np.ndarray:
         """Whether `refresh` is to be called after each of these upcoming samples."""
         seen = self.counts.sum() + np.arange(1, len(heads) + 1)
-        return _power_of_two(self.upcoming(heads)) | self._factors(seen) | (seen % (self.period // 8) == 0)
+        return is_power_of_two(self.upcoming(heads)) | self._factors(seen) | (seen % (self.period // 8) == 0)
 
     def _factors(self, seen: np.ndarray) -> np.ndarray:
-        early = _power_of_two(seen) & (seen >= self.period // 64) & (seen < self.period)
+        early = is_power_of_two(seen) & (seen >= self.period // 64) & (seen < self.period)
         return early | (seen % self.period == 0)
 
     def refresh(self, units: np.ndarray | float = 1.0, afresh: bool = False) -> None:
         """Solve for the weights, shrinking the covariance towards a sphere in the given `units`."""
-        from scipy.linalg import cho_solve
-
         seen = self.counts.sum()
         if afresh or self._factors(seen):
             self.units = np.ones_like(self.units) * units
             self._factorise(seen)
+        self._solve(units)
+
+    def _solve(self, units: np.ndarray | float) -> None:
+        from scipy.linalg import cho_solve
+
         # A feature that has since left its units far behind would put its class's mean absurdly far from all samples.
         self.units = np.maximum(self.units, units / 2)
         self.centre = self.means.mean(0).astype(np.float32)
@@ -168,14 +188,32 @@ class Discriminant(ClassMeans):
         self.weights = (weights / self.units).astype(np.float32, "C")
         self.biases = (weights * means).sum(1) / -2
 
+    def solved(self, units: np.ndarray | float, x: np.ndarray, heads: np.ndarray) -> Self:
+        """A copy that has learned these samples too, and is up to date, but for the last tenth of the covariance."""
+        solved = copy.copy(self)
+        solved.counts, solved.means = self.counts.copy(), self.means.copy()
+        if self.counts.sum() + len(x) > 1.1 * self.factorised:
+            solved.scatter = self.scatter.copy("F")
+            solved.update(x, heads)
+            solved.refresh(units, afresh=True)
+        else:
+            ClassMeans.update(solved, x, heads)
+            solved._solve(units)
+        return solved
+
     def _factorise(self, seen: int) -> None:
         from scipy.linalg import cholesky
 
         scale = (1 / self.units).astype(np.float32)
         covariance = self.scatter * scale
-        covariance *= scale[:, None] * np.float32((1 - self.shrinkage) / seen)
-        variance = (self.scatter.diagonal() * scale**2).mean() / seen or 1.0
-        covariance[np.diag_indices_from(covariance)] += self.shrinkage * variance
+        covariance *= scale[:, None] / np.float32(seen)
+        shrinkage = self.shrinkage or _oracle_shrinkage(
+            covariance, int(np.count_nonzero(scale)), seen - len(self.counts)
+        )
+        variance = covariance.diagonal().mean() or 1.0
+        covariance *= np.float32(1 - shrinkage)
+        covariance[np.diag_indices_from(covariance)] += shrinkage * variance
+        self.factorised = int(seen)
         self.factor = cholesky(covariance, overwrite_a=True, check_finite=False)
 
     def scores(self, x: np.ndarray) -> np.ndarray:
@@ -194,6 +232,16 @@ class Discriminant(ClassMeans):
         return self.weights - self.weights[_rivals(self.scores(sample[None]))[0]]
 
 
+def _oracle_shrinkage(upper: np.ndarray, features: int, samples: int) -> float:
+    """Oracle approximating shrinkage (Chen et al. 2010) for the upper triangle of so many varying `features`."""
+    diagonal = upper.diagonal().astype(float)
+    squares = 2 * np.einsum("ij,ij->j", upper, upper).sum(dtype=float) - diagonal @ diagonal
+    spherical = diagonal.sum() ** 2 / max(features, 1)
+    if squares <= spherical:
+        return 1.0
+    return float(np.clip((squares + diagonal.sum() ** 2) / ((samples + 1) * (squares - spherical)), _MIN_SHRINKAGE, 1))
+
+
 def _rivals(scores: np.ndarray) -> np.ndarray:
     """For each sample and class, the best other class. A class that is alone is its own rival."""
     if scores.shape[1] == 1:
@@ -202,5 +250,5 @@ def _rivals(scores: np.ndarray) -> np.ndarray:
     return np.where(np.arange(scores.shape[1]) == best[:, None], second[:, None], best[:, None])
 
 
-def _power_of_two(n: np.ndarray) -> np.ndarray:
+def is_power_of_two(n: np.ndarray) -> np.ndarray:
     return n & (n - 1) == 0

@@ -27,7 +27,7 @@ def test_slda_is_scikit_learns_lda():
     x = x @ np.random.default_rng(0).normal(size=(12, 12)).astype(np.float32)
     y = np.tile(np.arange(4), 200)  # equal classes: scikit-learn weights the covariances by the priors
     x = x + np.random.default_rng(1).normal(size=(4, 12)).astype(np.float32)[y]
-    ours = learner("learner=slda", "learner.shrinkage=0.1")
+    ours = learner("learner=slda", "learner.shrinkage=0.1", "learner.standardise=false")
     ours.learn(x, y)
     theirs = LinearDiscriminantAnalysis(solver="lsqr", shrinkage=0.1).fit(x.astype(float), y)
     assert list(ours.predict(x)) == list(theirs.predict(x))
@@ -35,7 +35,7 @@ def test_slda_is_scikit_learns_lda():
 
 def test_ncm_is_scikit_learns_nearest_centroid():
     x, y = blobs(spread=3)
-    ours = learner("learner=ncm", "learner.unit_length=false")
+    ours = learner("learner=ncm", "learner.standardise=false")
     prequential = ours.learn(x, y)
     assert list(ours.predict(x)) == list(NearestCentroid().fit(x, y).predict(x))
     assert prequential[-1] == NearestCentroid().fit(x[:-1], y[:-1]).predict(x[-1:])[0]

@@ -17,9 +17,17 @@ class Naive(Learner):
     """Fine-tuning. Samples wait until a minibatch is full, so the caller's batches make no difference."""
 
     @validate_call
-    def __init__(self, *, lr: PositiveFloat, hidden: PositiveInt, batch_size: PositiveInt, seed: int = 0) -> None:
+    def __init__(
+        self,
+        *,
+        lr: PositiveFloat,
+        hidden: PositiveInt,
+        batch_size: PositiveInt,
+        standardise: bool = False,
+        seed: int = 0,
+    ) -> None:
         self.heads, self._lr, self._hidden, self._batch_size = Heads(), lr, hidden, batch_size
-        self._rng = np.random.default_rng(seed)
+        self._standardise, self._rng = standardise, np.random.default_rng(seed)
 
     def memory(self, features: int, classes: int, samples: int) -> int:
         return 20 * self._hidden * (features + classes)
@@ -34,7 +42,8 @@ class Naive(Learner):
     def _forward(self, x: np.ndarray, weights: list[torch.Tensor] | None = None) -> tuple[torch.Tensor, ...]:
         """The standardised inputs, the hidden layer and the logits."""
         w = weights or list(map(torch.from_numpy, self.weights))
-        z = functional.rms_norm(torch.from_numpy(self.scaler(x)), x.shape[1:])  # so that one rate suits any features
+        scaled = self.scaler.in_spreads(x) if self._standardise else self.scaler(x)
+        z = functional.rms_norm(torch.from_numpy(scaled), x.shape[1:])  # so that one rate suits any features
         hidden = functional.linear(z, w[0], w[1]).relu()
         return z, hidden, functional.linear(hidden, w[2], w[3])
 
@@ -117,9 +126,16 @@ class Replay(Naive):
 
     @validate_call
     def __init__(
-        self, *, lr: PositiveFloat, hidden: PositiveInt, batch_size: PositiveInt, buffer: PositiveInt, seed: int = 0
+        self,
+        *,
+        lr: PositiveFloat,
+        hidden: PositiveInt,
+        batch_size: PositiveInt,
+        buffer: PositiveInt,
+        standardise: bool = False,
+        seed: int = 0,
     ) -> None:
-        super().__init__(lr=lr, hidden=hidden, batch_size=batch_size, seed=seed)
+        super().__init__(lr=lr, hidden=hidden, batch_size=batch_size, standardise=standardise, seed=seed)
         self._buffer, self.offered = buffer, 0
 
     def memory(self, features: int, classes: int, samples: int) -> int:
@@ -158,9 +174,10 @@ class EWC(Naive):
         hidden: PositiveInt,
         batch_size: PositiveInt,
         strength: NonNegativeFloat,
+        standardise: bool = False,
         seed: int = 0,
     ) -> None:
-        super().__init__(lr=lr, hidden=hidden, batch_size=batch_size, seed=seed)
+        super().__init__(lr=lr, hidden=hidden, batch_size=batch_size, standardise=standardise, seed=seed)
         self._strength = strength
         self._pulls: list[torch.Tensor] = []
         self.anchors: list[np.ndarray] = []

@@ -8,7 +8,7 @@ from pydantic import Field, validate_call
 
 from glnpipe.learners.base import Heads, Learner, grown, segments
 from glnpipe.learners.kernels import kernel
-from glnpipe.learners.statistics import Discriminant
+from glnpipe.learners.statistics import Discriminant, Scaler, is_power_of_two
 
 
 class Random(Learner):
@@ -26,14 +26,14 @@ class Random(Learner):
 
 
 @kernel
-def _nearest_mean(x: np.ndarray, heads: np.ndarray, counts: np.ndarray, means: np.ndarray) -> np.ndarray:
+def _nearest_mean(x: np.ndarray, heads: np.ndarray, counts: np.ndarray, means: np.ndarray, units: np.ndarray) -> Any:
     """Minus each sample's squared distance to each mean. A sample then joins its class, if `heads` gives one."""
-    scores = np.zeros((len(x), len(means)))
+    scores, inverse = np.zeros((len(x), len(means))), 1 / units
     for t in range(len(x)):
         for head in range(len(means)):
             distance = 0.0
             for d in range(x.shape[1]):
-                distance += (x[t, d] - means[head, d]) ** 2
+                distance += ((x[t, d] - means[head, d]) * inverse[d]) ** 2
             scores[t, head] = -distance
         if len(heads):
             counts[heads[t]] += 1
@@ -42,37 +42,58 @@ def _nearest_mean(x: np.ndarray, heads: np.ndarray, counts: np.ndarray, means: n
 
 
 class NearestMean(Learner):
-    """The class whose running mean is nearest, optionally after scaling each sample to unit length."""
+    """The class whose running mean is nearest.
+
+    Args:
+        unit_length: Scale each sample to unit length first.
+        standardise: Measure each feature in its running spread. The predictions of `learn` use spreads that are
+            renewed on a schedule. False is the published form, which depends on the features' units.
+    """
 
     @validate_call
-    def __init__(self, *, unit_length: bool) -> None:
-        self.heads, self._unit_length = Heads(), unit_length
-        self.counts, self.means = np.zeros(0), np.zeros((0, 0))
+    def __init__(self, *, unit_length: bool, standardise: bool = False) -> None:
+        self.heads, self._unit_length, self._standardise = Heads(), unit_length, standardise
 
-    def _scores(self, x: np.ndarray, heads: np.ndarray) -> np.ndarray:
-        if self._unit_length:
-            x = x / np.maximum(np.linalg.norm(x, axis=1, keepdims=True), 1e-30)
-        return _nearest_mean(x, heads, self.counts, self.means)
+    def _prepared(self, x: np.ndarray) -> np.ndarray:
+        return x / np.maximum(np.linalg.norm(x, axis=1, keepdims=True), 1e-30) if self._unit_length else x
+
+    def _units(self) -> np.ndarray:
+        return self.scaler.spreads() if self._standardise else np.ones(self.means.shape[1])
 
     def learn(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
-        heads, known = self.heads.add(y)
-        self.means = grown(self.means.reshape(len(self.counts), x.shape[1]), len(self.heads))
-        self.counts = grown(self.counts, len(self.heads))
-        return self.heads.best(self._scores(x, heads), known)
+        if not self.heads:
+            self.scaler, self.units = Scaler(x.shape[1], by_range=True), np.ones(x.shape[1])
+            self.counts, self.means = np.zeros(0), np.zeros((0, x.shape[1]))
+        x, (heads, known), predicted = self._prepared(x), self.heads.add(y), np.empty(len(y), np.int64)
+        self.means, self.counts = grown(self.means, len(self.heads)), grown(self.counts, len(self.heads))
+        seen = int(self.counts.sum()) + np.arange(1, len(y) + 1)
+        for rows, due in segments(is_power_of_two(seen) | (seen % 256 == 0)):
+            scores = _nearest_mean(x[rows], heads[rows], self.counts, self.means, self.units)
+            predicted[rows] = self.heads.best(scores, known[rows])
+            if self._standardise:
+                self.scaler.learn(x[rows])
+            if due:
+                self.units = self._units()
+        return predicted
 
     def predict(self, x: np.ndarray) -> np.ndarray:
-        return self.heads.best(self._scores(x, np.empty(0, np.int64)))
+        nobody = np.empty(0, np.int64)
+        return self.heads.best(_nearest_mean(self._prepared(x), nobody, self.counts, self.means, self._units()))
 
 
 class StreamingLDA(Learner):
     """Linear discriminant analysis on running means and covariance.
 
     `predict` solves exactly. The predictions of `learn` use the last scheduled solution.
+
+    Args:
+        shrinkage: The share of the covariance that is replaced by a sphere.
+        standardise: That sphere is in the features' running spreads. False is the published form, in their own units.
     """
 
     @validate_call
-    def __init__(self, *, shrinkage: Annotated[float, Field(ge=1e-4, le=1)]) -> None:
-        self.heads, self._shrinkage = Heads(), shrinkage
+    def __init__(self, *, shrinkage: Annotated[float, Field(ge=1e-4, le=1)], standardise: bool = False) -> None:
+        self.heads, self._shrinkage, self._standardise = Heads(), shrinkage, standardise
         self._solved: Discriminant | None = None
 
     def __getstate__(self) -> dict[str, Any]:
@@ -81,21 +102,26 @@ class StreamingLDA(Learner):
     def memory(self, features: int, classes: int, samples: int) -> int:
         return Discriminant.memory(features)
 
+    def _units(self) -> np.ndarray | float:
+        return self.scaler.spreads() if self._standardise else 1.0
+
     def learn(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
         if not self.heads:
-            self.discriminant = Discriminant(x.shape[1], self._shrinkage)
+            self.discriminant, self.scaler = Discriminant(x.shape[1], self._shrinkage), Scaler(x.shape[1], True)
         heads, _ = self.heads.add(y)
         predicted, self._solved = np.full(len(y), -1), None
         for rows, due in segments(self.discriminant.due(heads)):
             if len(self.discriminant.biases):
                 predicted[rows] = self.heads.best(self.discriminant.scores(x[rows]))
             self.discriminant.update(x[rows], heads[rows])
+            if self._standardise:
+                self.scaler.learn(x[rows])
             if due:
-                self.discriminant.refresh()
+                self.discriminant.refresh(self._units())
         return predicted
 
     def predict(self, x: np.ndarray) -> np.ndarray:
         if not self._solved:
             self._solved = copy.copy(self.discriminant)
-            self._solved.refresh(afresh=True)
+            self._solved.refresh(self._units(), afresh=True)
         return self.heads.best(self._solved.scores(x))

@@ -1,5 +1,5 @@
-"""Gated Linear Networks. Start with `cell`, which is the model; `network` joins cells, gatings and inputs."""
+"""Gated Linear Networks. Start with `cell`, which is the model; `network` joins cells, and `learner` feeds it."""
 
-from glnpipe.learners.gln.network import GLN
+from glnpipe.learners.gln.learner import GLN
 
 __all__ = ["GLN"]

@@ -16,12 +16,12 @@ LOGIT_LIMIT = np.float32(np.log(0.99 / 0.01))  # of a layer's inputs
 WEIGHT_LIMIT = np.float32(200)
 MEMORY_LIMIT = 200.0  # so that decay never slows a cell more than 14 times
 
-Rule = Callable[[float, float, float, float], tuple[float, float]]
+Rule = Callable[..., tuple[float, float]]  # (logit, target, rate, memory) -> (step, memory)
 
 
 def logistic_rule(saturate: bool, decay: float) -> Rule:
     """Gradient descent on the log loss (equation 3.13 of the thesis), slowed by the cell's past errors."""
-    limit = LOGIT_LIMIT if saturate else np.float32(30)  # past 30 the error is nil, and tiny numbers are slow
+    limit = float(LOGIT_LIMIT) if saturate else 30.0  # past 30 the error is nil, and tiny numbers are slow
 
     def rule(logit: float, target: float, rate: float, memory: float) -> tuple[float, float]:
         error = target - 1 / (1 + np.exp(-min(max(logit, -limit), limit)))
@@ -45,7 +45,7 @@ class Batch(NamedTuple):
     inputs: np.ndarray  # [classes, or 1 if they share it; samples; width]
     base: np.ndarray  # [samples, classes]: the base prediction, which is added to the logit
     heads: np.ndarray  # [samples]: the true class
-    known: np.ndarray  # [samples]: how many classes have arrived, the sample's own included
+    known: np.ndarray  # [samples]: how many classes learn from it: all that have arrived, or none if it is held out
     rates: np.ndarray  # [samples]
 
     @classmethod
@@ -77,8 +77,8 @@ def learn(cell: Cell, rule: Rule, batch: Batch, rows: np.ndarray, logits: np.nda
         add_then_dot(weights, steps, inputs, rows, i, WEIGHT_LIMIT, products)
         for c in range(len(weights)):
             head = first + c
+            logits[head, t], steps[c] = products[c] + batch.base[t, head], 0
             if head < batch.known[t]:
-                logits[head, t] = products[c] + batch.base[t, head]
                 target = np.float32(batch.heads[t] == head)
                 steps[c], memory[c] = rule(logits[head, t], target, batch.rates[t], memory[c])
     add_then_dot(weights, steps, inputs, rows, len(rows), WEIGHT_LIMIT, products)  # the last sample's step

@@ -7,7 +7,6 @@ from helpers import blobs, compose, learner
 from threadpoolctl import threadpool_limits
 
 from glnpipe.learners.base import Heads
-from glnpipe.learners.calibration import Calibration
 from glnpipe.learners.gln import GLN, gating, layer
 from glnpipe.learners.gln.fast import coarse, points, simd
 from glnpipe.learners.gln.gating import fixed
@@ -39,12 +38,13 @@ def plain_gate(kind, ours, neurons, neuron):
 def assert_same_state(a, b, exactly):
     assert a.state().keys() == b.state().keys()
     for name, array in a.state().items():
-        if name.endswith((".slots", ".weights")) and name.startswith("layers"):
+        if name.endswith((".slots", ".weights")) and name.startswith("network.layers"):
             continue  # where a cell is stored depends on when it was first seen; compared below
+        rounding = 1e-12 if name == "base.calibration.losses" else 0
         np.testing.assert_allclose(
-            array, b.state()[name], rtol=0 if exactly else 2e-3, atol=0 if exactly else 2e-3, err_msg=name
+            array, b.state()[name], rtol=rounding if exactly else 2e-3, atol=0 if exactly else 2e-3, err_msg=name
         )
-    for ours, theirs in zip(a.layers, b.layers, strict=True):
+    for ours, theirs in zip(a.network.layers, b.network.layers, strict=True):
         weights = [one.weights[:, one.slots[one.slots >= 0]] for one in (ours, theirs)]
         np.testing.assert_allclose(*weights, rtol=0, atol=0 if exactly else 2e-3)
 
@@ -56,7 +56,7 @@ def test_fast_path_follows_the_equations(kind, layers):
     x[::17] *= 8  # so that inputs are clipped
     ours = gln(kind, "gln_thesis", str(layers), "learner.lr=0.1")
     predicted = ours.learn(x, y)
-    gates = [[plain_gate(kind, g, n, j) for j in range(n)] for g, n in zip(ours.gatings, layers, strict=True)]
+    gates = [[plain_gate(kind, g, n, j) for j in range(n)] for g, n in zip(ours.network.gatings, layers, strict=True)]
     plain, expected = reference.Thesis(gates, lr=0.1), []
     for sample, label in zip(x, y, strict=True):
         known = len(plain.classes)
@@ -68,43 +68,49 @@ def test_fast_path_follows_the_equations(kind, layers):
 
 def real_logits(network, x, y):
     """Learn the samples, and return the logits of each from before it was learned."""
-    rows, update = [], Calibration.update
-    with pytest.MonkeyPatch.context() as patch:
+    rows, best = [], Heads.best
 
-        def record(self, logits, heads, known):
+    def record(heads, logits, known=None):
+        if known is not None:  # as learn gives it, for samples that are not wild
             rows.extend(row[:count] for row, count in zip(logits, known, strict=True))
-            update(self, logits, heads, known)
+        return best(heads, logits) if known is None else known
 
-        patch.setattr(Calibration, "update", record)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Heads, "best", record)
         network.learn(x, y)
     return rows
 
 
 # Shorter than the defaults where the stream is too short to feel those.
-SHORT = ["learner.warmup=500", "learner.centroids=4", "learner.upper_lr=0.01", "learner.lr=10"]
+SHORT = ["learner.warmup=500", "learner.centroids=4", "learner.upper_lr=0.01", "learner.lr=10", "learner.holdout=60"]
 
 
 @functools.cache
 def default_reference(*overrides):
     """A stream whose classes come one after another, test samples, and the reference's logits for both."""
-    (x, y), (test, _) = blobs(300, spread=2), blobs(30, seed=1, spread=2)
-    x, y = x[np.argsort(y // 2, kind="stable")], y[np.argsort(y // 2, kind="stable")]
-    y = Heads().add(y)[0]
+    rng, y = np.random.default_rng(0), np.r_[np.arange(120) % 2, 2 + np.arange(180) % 2, np.arange(30) % 4]
+    signs = rng.choice([-1, 1], (len(y), 1))  # each class has two opposite modes, which only the cells can learn
+    x = (signs * rng.normal(size=(4, 12))[y] + rng.uniform(-0.7, 0.7, (len(y), 12))).astype(np.float32)
+    x[100], x[200, 3] = -9999, 9999
+    x, y, test = x[:300], y[:300], x[300:]
     ours = gln("sampled", "gln", "[3,1]", *overrides)
     ours.build(12)
-    gates = [[plain_gate("sampled", g, n, j) for j in range(n)] for g, n in zip(ours.gatings, [3, 1], strict=True)]
-    plain = reference.Default(gates, 12, **compose(overrides).learner.options)
-    online = [
-        plain.learn(sample, label)[: y[:t].max(initial=-1) + 1]
-        for t, (sample, label) in enumerate(zip(x, y, strict=True))
+    gates = [
+        [plain_gate("sampled", g, n, j) for j in range(n)] for g, n in zip(ours.network.gatings, [3, 1], strict=True)
     ]
-    return x, y, test, np.concatenate([*online, *map(plain.logits, test)])
+    plain = reference.Default(gates, 12, **compose(overrides).learner.options)
+    online = [plain.learn(sample, label) for sample, label in zip(x, y, strict=True)]
+    online = [logits[: y[:t].max(initial=-1) + 1] for t, logits in enumerate(online) if logits is not None]
+    assert plain.trust > 0  # or the cells would go untested
+    return x, y, test, np.concatenate([*online, *plain.logits(test)])
 
 
 def distance_from_reference(settings, changes=()):
     x, y, test, expected = default_reference(*settings)
     ours = gln("sampled", "gln", "[3,1]", *settings, *changes)
     logits = np.concatenate([*real_logits(ours, x, y), *ours.logits(test)])
+    if len(logits) != len(expected):
+        return np.inf
     return np.max(np.abs(logits - expected) / (1 + np.abs(expected)))
 
 
@@ -123,6 +129,9 @@ BROKEN = {
     "base": 0,
     "balance": False,
     "centroids": 0,
+    "shrinkage": 0.1,
+    "holdout": 30,
+    "outliers": 0,
 }
 
 
@@ -135,7 +144,7 @@ def test_weights_are_clipped():
     x, y = blobs(50)
     ours = gln("prototype", "gln_thesis", "[1]", "learner.lr=1000")
     ours.learn(x, y)
-    assert np.abs(ours.layers[0].weights).max() == 200
+    assert np.abs(ours.network.layers[0].weights).max() == 200
 
 
 @pytest.mark.parametrize("name", ["gln_thesis", "gln"])
@@ -175,9 +184,9 @@ def test_a_label_does_not_reach_its_own_prediction():
 
 def test_state_does_not_grow_with_the_stream():
     sizes = []
-    for samples in (2000, 8000):
-        ours = gln("sampled", "gln")
-        ours.learn(*blobs(samples))
+    for samples in (3000, 9000):
+        ours, (x, _) = gln("sampled", "gln"), blobs(samples)
+        ours.learn(x, np.arange(samples) % 4)
         sizes.append(sum(array.nbytes for array in ours.state().values()))
     assert sizes[0] == sizes[1]
 
@@ -194,7 +203,7 @@ def test_saving_memory_changes_no_bit(kind, monkeypatch):
     monkeypatch.setattr(points, "max_sets", lambda *_: 3)
     lean = gln(kind)
     predicted = np.concatenate([lean.learn(x[i : i + 50], y[i : i + 50]) for i in range(0, 400, 50)])
-    assert 0 < lean.layers[0].weights.shape[1] < dense.layers[0].weights.shape[1]
+    assert 0 < lean.network.layers[0].weights.shape[1] < dense.network.layers[0].weights.shape[1]
     assert (predicted == expected).all()
     assert (lean.logits(x) == logits).all()
 
@@ -235,7 +244,7 @@ def test_gates_are_not_shared_across_a_subclasss_own_option():
     for shift in (0, 100):
         ours = GLN(layers=[1], gating=Shifted(shift), **compose(["learner=gln_thesis"]).learner.options)
         ours.learn(x, y)
-        visits.append(ours.layers[0].visits[0].tolist())
+        visits.append(ours.network.layers[0].visits[0].tolist())
     assert visits[0] != visits[1] == [0, 0, 0, 300]
 
 
@@ -253,7 +262,7 @@ def test_gaussian_prototypes_lie_around_each_class():
     x, y = blobs(2000, spread=0.1)
     ours = gln("gaussian", "gln", "[100,1]")
     ours.learn(x, y)
-    drawn = ours.gatings[0]
+    drawn = ours.network.gatings[0]
     distances = np.linalg.norm(drawn.prototypes.reshape(-1, 1, 12) - drawn.classes.means, axis=2)
     np.testing.assert_allclose(np.bincount(distances.argmin(1)) / 500, 0.25, atol=0.07)
 

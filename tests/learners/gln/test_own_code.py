@@ -37,7 +37,7 @@ def test_a_gating_that_adapts_sees_neither_the_future_nor_the_batches():
     check_learner(gln(LastClass()))
     ours = gln(LastClass())
     ours.learn(np.zeros((5, 1), np.float32), np.array([7, 9, 9, 9, 7]))
-    assert list(ours.layers[0].visits[0, :2]) == [2, 3]
+    assert list(ours.network.layers[0].visits[0, :2]) == [2, 3]
 
 
 @pytest.mark.parametrize(
@@ -92,7 +92,7 @@ def test_our_rule_written_by_a_user_gives_our_logits():
         each.learn(x, y)
     np.testing.assert_allclose(pickle.loads(pickle.dumps(ours)).logits(x), theirs.logits(x), atol=1e-4)
     arrivals = np.sort(np.unique(y, return_index=True)[1])
-    assert list(theirs.layers[0].memory[0, 0]) == list(300 - arrivals)
+    assert list(theirs.network.layers[0].memory[0, 0]) == list(300 - arrivals)
 
 
 @pytest.mark.parametrize("rule", [lambda logit, target: (0, 0), lambda a, b, c, d: a, lambda a, b, c, d: blobs(), max])

@@ -49,7 +49,7 @@ def _count(recent: np.ndarray, head: int) -> float:
 
 
 @kernel
-def _extend(x: np.ndarray, heads: np.ndarray, known: np.ndarray, state: tuple, out: Extended) -> int:
+def _extend(x: np.ndarray, heads: np.ndarray, known: np.ndarray, held: np.ndarray, state: tuple, out: Extended) -> int:
     recent, centroids, sizes, drawn = state
     n = 0
     for t, head in enumerate(heads):
@@ -57,7 +57,7 @@ def _extend(x: np.ndarray, heads: np.ndarray, known: np.ndarray, state: tuple, o
             out.x[n, d] = x[t, d]
         out.heads[n], out.source[n], out.rarity[n] = head, t, _count(recent[: known[t]], head)
         n += 1
-        if not sizes.shape[1]:
+        if held[t] or not sizes.shape[1]:
             continue
         own, rare = _absorb(x[t], centroids[head], sizes[head]), recent[: known[t]].argmin()
         if recent[rare] < recent[head] / 2:
@@ -85,10 +85,10 @@ class Rehearsal(Stateful):
         self.sizes = np.zeros((0, centroids), np.int64)
         self.drawn = np.zeros(0, np.int64)
 
-    def extend(self, x: np.ndarray, heads: np.ndarray, known: np.ndarray) -> Extended:
+    def extend(self, x: np.ndarray, heads: np.ndarray, known: np.ndarray, held: np.ndarray) -> Extended:
         state = tuple(grown(array, known[-1]) for array in (self.recent, self.centroids, self.sizes, self.drawn))
         self.recent, self.centroids, self.sizes, self.drawn = state
         n = 2 * len(x)  # at most
         out = Extended(np.empty((n, x.shape[1]), np.float32), np.empty(n, np.int64), np.empty(n, np.int64), np.empty(n))
-        used = _extend(x, heads, known, state, out)
+        used = _extend(x, heads, known, held, state, out)
         return Extended(*(array[:used] for array in out))

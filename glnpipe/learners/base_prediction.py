@@ -1,0 +1,110 @@
+"""A linear prediction for a network to correct, and the verdict on how far its corrections help."""
+
+import copy
+from collections.abc import Callable
+from typing import Any, Self
+
+import numpy as np
+
+from glnpipe.learners.base import segments
+from glnpipe.learners.calibration import Calibration, Holdout, Verdict
+from glnpipe.learners.state import Stateful
+from glnpipe.learners.statistics import Discriminant, Scaler, is_power_of_two
+
+NetworkLogits = Callable[[np.ndarray, np.ndarray], np.ndarray]  # of samples, given their base predictions
+
+
+class BasePrediction(Stateful):
+    """`weight` times streaming LDA's margins.
+
+    Args:
+        features: The width of the samples.
+        weight: With 0 there is no LDA, and the base prediction is 0.
+        shrinkage: Of the covariance, in the scaler's units. None estimates it, in the scaler's spreads.
+        holdout: About how many samples to judge the network by. With 0 it is trusted fully, and calibrated on its
+            predictions while it learns.
+    """
+
+    learned = "classes", "discriminant", "holdout", "calibration", "verdict"
+
+    def __init__(self, features: int, weight: float, shrinkage: float | None, holdout: int) -> None:
+        self._weight, self._shrinkage, self._is_judging = weight, shrinkage, holdout > 0
+        self.classes, self.discriminant = 0, Discriminant(features, shrinkage) if weight else None
+        self.holdout, self.calibration = Holdout(features, holdout), Calibration()
+        self.verdict = Verdict(trust=0.0 if holdout else 1.0, sharpness=1.0)
+        self._settled: Self | None = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_settled": None}
+
+    def __call__(self, x: np.ndarray) -> np.ndarray:
+        """[samples, classes]. It is 0 for a class that the discriminant has yet to solve for."""
+        base = np.zeros((len(x), self.classes), np.float32)
+        if self.discriminant and len(self.discriminant.biases):
+            base[:, : len(self.discriminant.biases)] = self._weight * self.discriminant.margins(x)
+        return base
+
+    def gradient(self, sample: np.ndarray) -> np.ndarray:
+        """[classes, features]."""
+        if not self.discriminant:
+            return np.zeros((self.classes, len(sample)))
+        return self._weight * self.discriminant.margin_slopes(sample)
+
+    def logits(self, x: np.ndarray, network: NetworkLogits) -> np.ndarray:
+        """The base prediction and the network's, mixed as the verdict says."""
+        base = self(x)
+        return self.verdict.mix(base, network(x, base)) if self.verdict.trust else base
+
+    def _units(self, scaler: Scaler) -> np.ndarray:
+        return scaler.units if self._shrinkage else scaler.spreads()
+
+    def learn(
+        self, x: np.ndarray, heads: np.ndarray, classes: int, scaler: Scaler, real: np.ndarray, held: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The scaled samples and their base predictions, from the statistics as they stand at each.
+
+        The scaler learns the samples that are `real`, and the discriminant those of them that are not `held`.
+        """
+        self.classes, self._settled = int(classes), None
+        if not self.discriminant:
+            return scaler.learn(x, real), self(x)
+        z, base, ends = np.empty_like(x), np.empty((len(x), classes), np.float32), np.zeros(len(x), bool)
+        counted = real & ~held
+        if counted.any():
+            ends[counted] = self.discriminant.due(heads[counted])
+        for rows, due in segments(ends):
+            z[rows], base[rows] = scaler.learn(x[rows], real[rows]), self(x[rows])
+            self.discriminant.update(x[rows][counted[rows]], heads[rows][counted[rows]])
+            if due:
+                self.discriminant.refresh(self._units(scaler))
+        return z, base
+
+    def is_due(self, seen: np.ndarray) -> np.ndarray:
+        """Whether the network is to be judged after so many samples."""
+        return is_power_of_two(seen) & self._is_judging
+
+    def review(
+        self, logits: np.ndarray, heads: np.ndarray, known: np.ndarray, network: NetworkLogits, is_due: bool
+    ) -> None:
+        """Renew the verdict, after some samples were learned with these logits."""
+        if is_due:
+            self._judge(network)
+        elif not self._is_judging:
+            self.calibration.update(logits, heads, known)
+            self.verdict = Verdict(1.0, self.calibration.sharpness)
+
+    def _judge(self, network: NetworkLogits) -> None:
+        base = self(self.holdout.x)
+        self.verdict = self.holdout.judge(base, network(self.holdout.x, base))
+
+    def settled(self, network: NetworkLogits, scaler: Scaler) -> Self:
+        """A copy to predict with. Its verdict is fresh, and its discriminant has then learned the held samples too."""
+        if not (self._is_judging and self.discriminant):
+            return self
+        if self._settled is None:
+            settled, x, heads, units = copy.copy(self), self.holdout.x, self.holdout.heads, self._units(scaler)
+            settled.discriminant = without_held = self.discriminant.solved(units, x[:0], heads[:0])
+            settled._judge(network)
+            settled.discriminant = without_held.solved(units, x, heads)
+            self._settled = settled
+        return self._settled
