@@ -3,12 +3,15 @@ config:
   split: validation
 rows:
   default: {}
+  cells trusted fully: {learner.holdout: 0}
+  no screening: {learner.outliers: 0}
+  fixed shrinkage: {learner.shrinkage: 0.1}
   no base prediction: {learner.base: 0}
-  no draws: {learner.centroids: 0}
+  no synthetic samples: {learner.centroids: 0}
   one centroid: {learner.centroids: 1}
   no balance: {learner.balance: false}
   no warm-up: {learner.warmup: 0}
-  no decay: {learner.decay: 0, learner.lr: 15}
+  no decay: {learner.decay: 0, learner.lr: 30}
   saturating error: {learner.saturate: true}
   not normalised: {learner.normalise: false, learner.lr: 0.1}
   upper layer from zero: {learner.upper_lr: null}

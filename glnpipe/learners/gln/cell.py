@@ -5,7 +5,7 @@ against the rest, on the samples that it is sent. Numba compiles this file as it
 """
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -21,11 +21,12 @@ Rule = Callable[..., tuple[float, float]]  # (logit, target, rate, memory) -> (s
 
 def logistic_rule(saturate: bool, decay: float) -> Rule:
     """Gradient descent on the log loss (equation 3.13 of the thesis), slowed by the cell's past errors."""
-    limit = float(LOGIT_LIMIT) if saturate else 30.0  # past 30 the error is nil, and tiny numbers are slow
+    limit = LOGIT_LIMIT if saturate else np.float32(30)  # past 30 the error is nil, and tiny numbers are slow
+    one = np.float32(1)  # keeps the arithmetic in single precision, which is quicker
 
-    def rule(logit: float, target: float, rate: float, memory: float) -> tuple[float, float]:
-        error = target - 1 / (1 + np.exp(-min(max(logit, -limit), limit)))
-        step = rate * error / np.sqrt(1 + memory)
+    def rule(logit: float, target: float, rate: float, memory: float) -> tuple[Any, Any]:
+        error = target - one / (one + np.exp(-np.minimum(np.maximum(logit, -limit), limit)))
+        step = rate * error / np.sqrt(one + memory)
         return step, min(memory + decay * error**2, MEMORY_LIMIT)
 
     return rule
