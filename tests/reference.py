@@ -147,14 +147,13 @@ def judge(base, network, labels):
     def beats(a, b):
         return (b - a) @ weights > np.sqrt(np.sum((weights * (b - a - (b - a) @ weights)) ** 2))
 
+    cost = 3 / base.shape[1] / max(np.bincount(labels, minlength=base.shape[1]).min(), 0.5)
     mixes = {
-        trust: least(losses(base + trust * (network - base), s) for s in 2 ** np.arange(-10, 5.1, 0.125))
+        trust: trust * cost + least(losses(base + trust * (network - base), s) for s in 2 ** np.arange(-10, 5.1, 0.125))
         for trust in (0, 0.1, 0.2, 0.35, 0.5, 0.65, 0.8, 1)
     }
     best = least(mixes.values())
-    return max(
-        [0, *(trust for trust, mix in mixes.items() if (mixes[0] - mix) @ weights > 1e-4 and not beats(best, mix))]
-    )
+    return max([0, *(trust for trust, mix in mixes.items() if (mixes[0] - mix) @ weights > 0 and not beats(best, mix))])
 
 
 class Default:

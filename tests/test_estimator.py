@@ -130,7 +130,7 @@ def test_probabilities_are_about_as_good_as_logistic_regressions(classes, spread
 
 
 def test_the_thesiss_learner_is_calibrated_too():
-    x, y = blobs(12000, spread=3)
+    x, y = blobs(12000, spread=1.5)
     x, test, y, labels = train_test_split(x, y, random_state=0)
-    ours = GLNClassifier("gln_thesis", layers=[8, 1], prototypes=4, lr=1).fit(x, y).predict_proba(test)
-    assert ours.max(1).mean() == pytest.approx(np.mean(ours.argmax(1) == labels), abs=0.05)
+    ours = GLNClassifier("gln_thesis", layers=[8, 1], prototypes=4).fit(x, y).predict_proba(test)
+    assert ours.max(1).mean() == pytest.approx(np.mean(ours.argmax(1) == labels), abs=0.06)

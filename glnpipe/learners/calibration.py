@@ -10,7 +10,7 @@ from glnpipe.learners.state import Stateful
 _SHARPNESS = 2.0 ** np.arange(-10, 5.1, 0.125)  # the candidates
 _TRUST = [0, 0.1, 0.2, 0.35, 0.5, 0.65, 0.8, 1]
 _HOLD_EVERY = 5
-_NOTICEABLE = 1e-4  # a smaller gain in loss may be rounding
+_CAUTION = 3.0  # the cost of full trust, in weights of one sample of the scarcest class
 
 
 def _brier(logits: np.ndarray, heads: np.ndarray, sharpness: np.ndarray, doubt: np.ndarray | float) -> np.ndarray:
@@ -87,17 +87,19 @@ class Holdout(Stateful):
     def judge(self, base: np.ndarray, network: np.ndarray) -> Verdict:
         """The most trust in the `network` logits of `x` that their loss bears out, with all classes counting alike.
 
-        The mix must beat `base` alone, and be within a standard error of the best mix.
+        The mix must beat `base` alone, and be within a standard error of the best mix. Trust has a cost, which is
+        large while some class has few held samples, since harm to that class could go unseen.
         """
         if not len(base) or base.shape[1] == 1:
             return Verdict(0.0, 1.0)
-        weights = 1 / np.bincount(self.heads)[self.heads]
-        weights /= weights.sum()
+        counts = np.bincount(self.heads, minlength=base.shape[1])
+        weights = 1 / counts[self.heads] / np.count_nonzero(counts)
         sharpness, losses = zip(*(self._fit(Verdict(t, 1).mix(base, network), weights) for t in _TRUST), strict=True)
-        excess = np.array(losses) - min(losses, key=lambda each: each @ weights)
+        costs = np.array(losses) + np.array(_TRUST)[:, None] * _CAUTION / (len(counts) * max(counts.min(), 0.5))
+        excess = costs - costs[(costs @ weights).argmin()]
         mean = excess @ weights
         error = np.linalg.norm((excess - mean[:, None]) * weights, axis=1)
-        chosen = max(np.flatnonzero((mean < mean[0] - _NOTICEABLE) & (mean <= error)), default=0)
+        chosen = max(np.flatnonzero((mean < mean[0]) & (mean <= error)), default=0)
         return Verdict(float(_TRUST[chosen]), sharpness[chosen])
 
     def _fit(self, logits: np.ndarray, weights: np.ndarray) -> tuple[float, np.ndarray]:

@@ -32,6 +32,7 @@ HARD = {
     "wide": lambda: gaussians([60] * 5, 1000, 0.12),
     "log-normal": lambda: gaussians([450] * 5, 20, 0.7, lambda x: np.exp(2 * x)),
     "a rare class comes last": lambda: gaussians([5000, 20], 20, 0.4),
+    "a rare class is far away": lambda: gaussians([3000, 20], 20, 0.7),
     "correlated": lambda: gaussians([300] * 4, 10, 0.7, lambda x: x + 8 * x[:, :1]),
     "three samples of a class": lambda: gaussians([3] * 20, 50, 0.7),
 }

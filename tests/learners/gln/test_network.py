@@ -116,7 +116,7 @@ def distance_from_reference(settings, changes=()):
 
 @pytest.mark.parametrize("settings", [[], SHORT, [*SHORT, "learner.decay=100"]], ids=["default", "short", "capped"])
 def test_the_default_learner_follows_its_equations(settings):
-    assert distance_from_reference(settings) < 1e-3
+    assert distance_from_reference(settings) < 1e-4
 
 
 BROKEN = {
@@ -137,7 +137,7 @@ BROKEN = {
 
 @pytest.mark.parametrize("setting", sorted(compose([]).learner.options.keys() - {"rule"}))
 def test_the_reference_notices_any_one_broken_setting(setting):
-    assert distance_from_reference(SHORT, [f"learner.{setting}={BROKEN[setting]}"]) > 1e-2
+    assert distance_from_reference(SHORT, [f"learner.{setting}={BROKEN[setting]}"]) > 1e-3
 
 
 def test_weights_are_clipped():
