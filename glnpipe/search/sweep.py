@@ -17,7 +17,7 @@ from glnpipe.search import binding
 from glnpipe.search.grid import Grid, supersede
 from glnpipe.search.launch import Runner
 from glnpipe.search.space import Space
-from glnpipe.search.study import Study, trial_config
+from glnpipe.search.trials import Study, trial_config
 from glnpipe.support.console import out
 from glnpipe.support.errors import UserError, choose_from
 from glnpipe.support.files import digest, write_text
