@@ -104,15 +104,19 @@ def compare(*arguments: str, data: Data = None) -> "pd.DataFrame":
     >>> frame.groupby("row").final_accuracy.mean().idxmax()
     'slda'
     """
+    import pandas as pd
+
     from glnpipe.search.tables import COMPARISON
 
     learners, settings = _parted(arguments, data)
     root, results = commands.compare(Composer(), learners, settings)
-    frame = as_frame(results).set_index("directory", drop=False)
-    for row, cells in read_index(root)[COMPARISON].cells.items():
-        for column, directories in cells.items():
-            frame.loc[directories, ["row", "column"]] = row, column
-    return frame.reset_index(drop=True)
+    places = [
+        (row, column, directory)
+        for row, cells in read_index(root)[COMPARISON].cells.items()
+        for column, directories in cells.items()
+        for directory in directories
+    ]
+    return pd.DataFrame(places, columns=["row", "column", "directory"]).merge(as_frame(results), on="directory")
 
 
 def _parted(arguments: Sequence[Any], data: Data) -> tuple[list[str], list[str]]:

@@ -1,5 +1,6 @@
 """The commands that train, for the command line and for Python alike: `search` does the work, `report` shows it."""
 
+import difflib
 import time
 import uuid
 from collections.abc import Iterator
@@ -13,6 +14,7 @@ from glnpipe.config.mistakes import warn_of_unused
 from glnpipe.config.overrides import is_varied, key_of, merged
 from glnpipe.report import build_report, terminal
 from glnpipe.results.identity import changes
+from glnpipe.results.metrics import METRICS
 from glnpipe.results.record import FILE, PROGRESS, Result, read_all
 from glnpipe.search.runs import Preparer, Recorder, perform
 from glnpipe.support.console import err
@@ -110,7 +112,8 @@ def sweep(compose: Composer, file: SearchFile, name: str, overrides: list[str]) 
     from glnpipe.search.space import Space
     from glnpipe.search.sweep import plan_sweeps, run_sweeps
 
-    space = Space(file.space, merged(file.overrides(), overrides), compose)
+    fixed = [override for override in file.overrides() if key_of(override) not in file.space]
+    space = Space(file.space, merged(fixed, overrides), compose)
     first = space.overrides(space.probes()[0])
     runner = Runner(compose, first, compose(first), f"outputs/{name or f'sweep-{_name_for(overrides)}'}")
     sweeps = plan_sweeps(space, name or "sweep", runner)
@@ -145,6 +148,9 @@ def _read_table(path: Path) -> TableFile:
     for words, options in ((rows, file.rows), (columns, file.columns), ([figure.kind for figure in figures], KINDS)):
         if unknown := [word for word in words if word not in options]:
             raise UserError(f"{path} refers to {unknown[0]}, which does not exist. {choose_from(unknown[0], options)}")
+    for name in set(file.metrics) - set(METRICS):  # any other name may be a learner's own measurement
+        if close := difflib.get_close_matches(name, METRICS, n=1, cutoff=0.85):
+            raise UserError(f"{path}: there is no metric {name}. Did you mean {close[0]}?")
     return file
 
 

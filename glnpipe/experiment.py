@@ -76,7 +76,7 @@ class Experiment:
 
     def encode(self) -> None:
         with self._timed("features"):
-            _ = self.features.x
+            self.features.encode()
 
     def _learn(self, phase: scenarios.Selection, tests: list[scenarios.Selection], result: Result) -> int | None:
         """Learn one phase. Returns how many samples were predicted rightly beforehand, if the learner predicts them."""

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from glnpipe.cli.hydra import Arguments, asks_for_a_search, with_hydras_section
 from glnpipe.config.files import SearchFile
-from glnpipe.config.foreign import read_search
+from glnpipe.config.foreign import read_search, with_its_end
 from glnpipe.config.schema import Wandb
 from glnpipe.results.repeat import read_earlier
 from glnpipe.support.console import err, out
@@ -26,7 +26,7 @@ def run(arguments: Arguments) -> None:
         commands.run(compose, overrides, earlier)
     elif asks_for_a_search(overrides, compose):
         _names(arguments, 0)
-        commands.sweep(compose, SearchFile(), "", overrides)
+        commands.sweep(compose, SearchFile(), "", list(map(with_its_end, overrides)))
     else:
         commands.grid(compose, overrides)
 

@@ -9,6 +9,7 @@ from hydra._internal.hydra import Hydra
 from hydra._internal.utils import get_args_parser
 from hydra.core.hydra_config import HydraConfig
 from hydra.types import RunMode
+from omegaconf import OmegaConf
 
 from glnpipe.config.compose import CONFIG_ERRORS, CONFIG_NAME, Composer
 from glnpipe.config.foreign import from_hydra_sweeper
@@ -50,8 +51,9 @@ class Arguments:
                 hydra.app_help(compose.name, get_args_parser(), flags)
             elif flags.hydra_help:
                 hydra.hydra_help(compose.name, get_args_parser(), flags)
+            elif flags.cfg == "job" and not flags.package:
+                print(OmegaConf.to_yaml(compose.unchecked(self.overrides), resolve=flags.resolve), end="")
             elif flags.cfg:
-                compose.load(self.overrides)
                 hydra.show_cfg(compose.name, self.overrides, flags.cfg, flags.package, flags.resolve)
             elif flags.info:
                 hydra.show_info(flags.info, compose.name, self.overrides)

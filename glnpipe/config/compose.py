@@ -74,15 +74,18 @@ class Composer:
         return set(self.loader.list_groups("")) - {"hydra"}
 
     def __call__(self, overrides: Sequence[str]) -> Config:
-        if varied := next(filter(is_varied, overrides), None):
-            raise UserError(f"{varied} gives several values. Add -m to run a grid, or write a list as [1,2].")
         try:
-            config = self.base(overrides)
-            for override in itertools.filterfalse(self._is_for_hydra, overrides):
-                _apply(override, config)
-            return Config.parse(OmegaConf.to_container(config, resolve=True, throw_on_missing=True))
+            return Config.parse(OmegaConf.to_container(self.unchecked(overrides), resolve=True, throw_on_missing=True))
         except CONFIG_ERRORS as error:
             raise explain(error, overrides, self) from error
+
+    def unchecked(self, overrides: Sequence[str]) -> DictConfig:
+        if varied := next(filter(is_varied, overrides), None):
+            raise UserError(f"{varied} gives several values. Add -m to run a grid, or write a list as [1,2].")
+        config = self.base(overrides)
+        for override in itertools.filterfalse(self._is_for_hydra, overrides):
+            _apply(override, config)
+        return config
 
     def load(self, overrides: Sequence[str]) -> DictConfig:
         """What Hydra makes of the choices of config groups, its own section included. Not to be changed."""
@@ -101,15 +104,23 @@ class Composer:
         loaded = self.load(overrides)
         keys = [str(key) for key in loaded if key not in ("hydra", "optimized_metric")]
         config = copy.deepcopy(OmegaConf.masked_copy(loaded, keys))
-        chosen = set(map(key_of, overrides))
-        with open_dict(config):
-            for key, value in literal(self._stored).items():
-                if key not in chosen and value is not None:
-                    config[key] = value
-                elif key == "scenario":  # another scenario keeps the order of classes and the like
-                    config[key].update({name: value[name] for name in value if is_shared(f"scenario.{name}")})
+        if self._stored:
+            self._restore(config, set(map(key_of, overrides)))
         OmegaConf.set_struct(config, True)
         return config
+
+    def _restore(self, config: DictConfig, chosen: set[str]) -> None:
+        """Put in the stored sections, except those that the `chosen` groups decide."""
+        if "experiment" in chosen:
+            raise UserError("An experiment and a file to repeat both give all the settings. Use one of them.")
+        defaults = self.load([])
+        with open_dict(config):
+            for key, value in literal(self._stored).items():
+                if key == "scenario":  # another scenario keeps the order of classes and the like
+                    shared = {name: value[name] for name in value if is_shared(f"scenario.{name}")}
+                    config[key] = OmegaConf.merge(config[key], shared) if key in chosen else value
+                elif key not in chosen and value is not None and _is_same(config, defaults, key):
+                    config[key] = value
 
     def _is_for_hydra(self, override: str) -> bool:
         key = key_of(override)
@@ -150,6 +161,10 @@ class Composer:
         if not grid:
             raise UserError(f"{overrides[axes.index([])]} has no values. Give it some.")
         return grid
+
+
+def _is_same(config: DictConfig, other: DictConfig, key: str) -> bool:
+    return OmegaConf.masked_copy(config, key) == OmegaConf.masked_copy(other, key)
 
 
 def _apply(override: str, config: DictConfig) -> None:

@@ -8,7 +8,7 @@ from omegaconf._utils import get_yaml_loader
 from pydantic import Field
 
 from glnpipe.config.component import Section, explained
-from glnpipe.config.overrides import Numeral, from_mapping
+from glnpipe.config.overrides import AsTyped, from_mapping
 from glnpipe.config.schema import flatten
 from glnpipe.support.errors import UserError, choose_from
 from glnpipe.support.files import bundled
@@ -19,7 +19,7 @@ def read_yaml(path: Path, numbers_as_typed: bool = False) -> dict[str, Any]:
     loader = get_yaml_loader()
     if numbers_as_typed:
         for kind in ("int", "float"):
-            loader.add_constructor(f"tag:yaml.org,2002:{kind}", lambda _, node: Numeral(node.value))
+            loader.add_constructor(f"tag:yaml.org,2002:{kind}", lambda _, node: AsTyped(node.value))
     try:
         values = yaml.load(read_text(path), loader) or {}
     except yaml.YAMLError as error:

@@ -8,7 +8,7 @@ import numpy as np
 from omegaconf import DictConfig, OmegaConf
 
 from glnpipe.config.files import SearchFile, read_yaml
-from glnpipe.config.overrides import Numeral, forgiving, from_mapping, render
+from glnpipe.config.overrides import AsTyped, forgiving, from_mapping, parse, render
 from glnpipe.support.console import err
 from glnpipe.support.errors import UserError, choose_from
 
@@ -72,6 +72,16 @@ def from_hydra_sweeper(config: DictConfig) -> list[str]:
     return [*from_mapping(_given(settings)), *params]
 
 
+def with_its_end(override: str) -> str:
+    """Hydra's Optuna sweeper takes a `range` to include its end, though a grid and our own sweep files do not."""
+    if not parse(override).is_range_sweep():
+        return override
+    steps: Any = parse(override).value()
+    is_whole = all(isinstance(number, int) for number in (steps.start, steps.stop, steps.step))
+    stop = steps.stop + 1 if is_whole else steps.stop + steps.step / 1000
+    return f"{override.partition('=')[0]}=range({steps.start},{stop},{steps.step})"
+
+
 def read_search(path: Path) -> SearchFile:
     """A sweep file of ours, or one of W&B's."""
     values = read_yaml(path, numbers_as_typed=True)
@@ -127,7 +137,7 @@ def _leaves(parameters: Any, path: Path, prefix: str = "") -> dict[str, dict[str
     return leaves
 
 
-def _range(parameter: dict[str, Any]) -> str | list[Numeral]:
+def _range(parameter: dict[str, Any]) -> str | list[AsTyped]:
     """One of W&B's distributions, as Hydra writes a range."""
     kind = parameter.get("distribution")
     if kind and "normal" in kind:
@@ -157,5 +167,5 @@ def _range(parameter: dict[str, Any]) -> str | list[Numeral]:
     raise ValueError(f"the distribution {kind} has no counterpart here")
 
 
-def _multiples(points: np.ndarray, step: float) -> list[Numeral]:
-    return [Numeral(f"{multiple * step:.12g}") for multiple in np.unique(np.round(points / step))]
+def _multiples(points: np.ndarray, step: float) -> list[AsTyped]:
+    return [AsTyped(f"{multiple * step:.12g}") for multiple in np.unique(np.round(points / step))]

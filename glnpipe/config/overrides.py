@@ -1,7 +1,6 @@
 """Hydra's `key=value` overrides as text."""
 
 import functools
-import os
 import re
 from collections.abc import Callable, Iterable
 from typing import Any
@@ -11,14 +10,15 @@ from hydra.core.override_parser.types import Override, Quote, QuotedString
 from hydra.errors import HydraException
 
 from glnpipe.support.errors import UserError
+from glnpipe.support.files import named_path
 
 _parser = functools.cache(OverridesParser.create)
 _QUOTED = r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*\""""
 _CALL = re.compile(r"(choice|range|interval|glob|tag|sort|shuffle|int|float|str|bool)\(.*\)")
 
 
-class Numeral(str):
-    """A number as it was typed. Whether `1.10` is a number or a name depends on the setting that it is given to."""
+class AsTyped(str):
+    """A value as it was typed, to be passed on without quotes. Whether `1.10` is a number depends on its setting."""
 
 
 @functools.lru_cache(1024)
@@ -35,7 +35,9 @@ def is_override(argument: str) -> bool:
     """As opposed to the name of a file, which may have an `=` in it too."""
     if argument.startswith("~") and "/" not in argument:
         return True
-    return "=" in argument and not os.path.exists(os.path.expanduser(argument))  # noqa: PTH110, PTH111
+    if path := named_path(argument):
+        return path.is_dir() and "=" in argument and "/" not in argument  # a sweep makes folders such as scenario=ci
+    return "=" in argument
 
 
 def key_of(override: str) -> str:
@@ -61,7 +63,7 @@ def render(value: Any) -> str:
             return "null"
         case bool():
             return str(value).lower()
-        case int() | float() | Numeral():
+        case int() | float() | AsTyped():
             return str(value)
         case list() | tuple():
             return f"[{','.join(map(render, value))}]"
@@ -101,7 +103,10 @@ def choices(override: str) -> Iterable[str]:
     """The values of an override that has several, each as it was typed."""
     text = value_of(override).strip()
     items = split(text[len("choice(") : -1] if text.startswith("choice(") else text)
-    return items if len(items) > 1 else map(render, parse(override).sweep_iterator())
+    if len(items) > 1:
+        return items
+    values = parse(override).sweep_iterator()
+    return (render(float(f"{value:.12g}") if isinstance(value, float) else value) for value in values)
 
 
 def quoting(text: str, is_text: Callable[[str], bool]) -> str:
@@ -128,7 +133,7 @@ def _is_unreadable(word: str) -> bool:
 def forgiving(override: str) -> str:
     """Quote what is plainly text but is not so in Hydra's grammar, such as the path `R&D (1).csv`."""
     key, equals, value = override.partition("=")
-    if re.search(r"[,\[{(']", value) and os.path.exists(os.path.expanduser(value)):  # noqa: PTH110, PTH111
+    if re.search(r"[,\[{(']", value) and named_path(value):
         return f"{key}={quoted(value)}"
     if equals and _is_unreadable(value):
         override = f"{key}={quoting(value, _is_unreadable)}"

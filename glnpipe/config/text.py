@@ -1,7 +1,6 @@
 """Keeps text as it was typed. Left to Hydra, `output=2024.10` would be a number, and `${x}.csv` a reference."""
 
 import inspect
-import os
 import re
 from typing import Any, get_args
 
@@ -10,6 +9,7 @@ from pydantic import BaseModel
 from glnpipe.config.component import load_target
 from glnpipe.config.overrides import parse, quoting, value_of
 from glnpipe.config.schema import Config
+from glnpipe.support.files import named_path
 
 
 def declared_type(key: str, target: str | None) -> str | None:
@@ -39,7 +39,7 @@ def read_value(override: str, annotation: str | None) -> Any:
 
     text = quoting(value_of(override), is_text) if kinds & {"str", "Path"} else value_of(override)
     value = parse(f"key={text}").value()
-    if isinstance(value, str) and os.path.exists(os.path.expanduser(value)):  # noqa: PTH110, PTH111
+    if isinstance(value, str) and named_path(value):
         return literal(value)
     return value
 

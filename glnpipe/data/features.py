@@ -7,7 +7,6 @@ from dataclasses import asdict
 from pathlib import Path
 
 import numpy as np
-from filelock import FileLock
 
 from glnpipe.config.schema import Component
 from glnpipe.data.encoders import Encoder
@@ -18,7 +17,7 @@ from glnpipe.data.sources.arrays import CLASS_ORDER
 from glnpipe.data.sources.base import Source
 from glnpipe.data.splits import Split
 from glnpipe.support.errors import SourceChanged, UserError
-from glnpipe.support.files import atomic, cache_root
+from glnpipe.support.files import atomic, cache_root, lock_of
 from glnpipe.support.text import count
 
 
@@ -64,14 +63,18 @@ class Features:
     @property
     def x(self) -> np.ndarray:
         """float32 [samples, width], mapped from disk."""
-        if self._x is None:
-            with FileLock(self._directory.with_suffix(".lock"), fallback_to_soft=False):
-                if not self._load():
-                    self._encode()
-                    self._load()
-            del self._samples, self._encoder
+        self.encode()
         assert self._x is not None
         return self._x
+
+    def encode(self) -> None:
+        """Do the long work now, unless the cache has the features."""
+        if self._x is None:
+            with lock_of(self._directory.parent, f"{self.key}.lock"):
+                if not self._load():
+                    self._write_entry()
+                    self._load()
+            del self._samples, self._encoder
 
     def describe(self, split: Split) -> list[str]:
         """A line on what was read and how `split` divides it, and one on anything converted or left out.
@@ -141,7 +144,7 @@ class Features:
         self._about, self.y, self.is_test, self._x = about, np.array(y), np.array(is_test), np.asarray(x)
         return True
 
-    def _encode(self) -> None:
+    def _write_entry(self) -> None:
         self._directory.mkdir(parents=True, exist_ok=True)
         mark_used(self._directory)
         partial = self._directory / "x.partial"

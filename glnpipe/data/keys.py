@@ -7,7 +7,7 @@ from glnpipe.config.schema import Component
 from glnpipe.data.encoders import Encoder
 from glnpipe.data.sources.base import Source
 from glnpipe.support.code import code_digest
-from glnpipe.support.files import digest, file_digest
+from glnpipe.support.files import digest, file_digest, named_path
 
 
 def data_key(dataset: Component, source: Source) -> str:
@@ -49,7 +49,5 @@ def _contents(value: Any) -> list[str]:
         return _contents(list(value.values()))
     if isinstance(value, list):
         return [content for item in value for content in _contents(item)]
-    try:
-        return [file_digest(Path(value).expanduser())] if Path(value).expanduser().is_file() else []
-    except (TypeError, OSError, RuntimeError):  # no text, or text that cannot be a path
-        return []
+    path = named_path(value) if isinstance(value, str) else None
+    return [file_digest(path)] if path and path.is_file() else []

@@ -4,7 +4,6 @@ Finished runs and studies are reused only under the identity that they were made
 """
 
 import functools
-import os
 import subprocess
 from collections.abc import Iterator
 from pathlib import Path
@@ -12,8 +11,9 @@ from typing import Any
 
 from glnpipe.config.schema import Config, flatten
 from glnpipe.support.code import code_digest, is_own_code
-from glnpipe.support.files import bundled, digest, file_digest
+from glnpipe.support.files import bundled, digest, file_digest, named_path
 
+CODE = "the code of "  # how the description of such a source begins
 _PIPELINE = "glnpipe.experiment.Experiment"
 
 
@@ -33,9 +33,9 @@ class Sources:
         for key, text in [("_target_", _PIPELINE), *_texts(config)]:
             if key.endswith("_target_") or is_own_code(text):
                 name = "glnpipe" if text == _PIPELINE else text
-                sources[f"the code of {name}"] = self._read(code_digest, text)
-            elif os.path.isfile(path := os.path.expanduser(text)):  # noqa: PTH111, PTH113
-                sources[f"the file {Path(path).name} of {key}"] = self._read(file_digest, Path(path))
+                sources[f"{CODE}{name}"] = self._read(code_digest, text)
+            elif (path := named_path(text)) and path.is_file():
+                sources[f"the file {path.name} of {key}"] = self._read(file_digest, path)
         return sources
 
     def _read(self, reader: Any, source: str | Path) -> str:

@@ -21,4 +21,7 @@ def read_earlier(names: list[str]) -> tuple[dict[str, Any] | None, Result | None
     settings = result.settings() if result else read_yaml(path)
     if not all(isinstance(settings.get(part), dict) for part in ("dataset", "encoder", "scenario", "learner")):
         raise UserError(f"{path} does not hold the settings of a run. Give a result.json or a sweep's best.yaml.")
+    if model := settings.get("model"):  # as in conf/, it has either layers, or a depth and a width
+        derived = ["layers"] if model.get("depth") and model.get("width") else ["depth", "width"]
+        settings["model"] = {key: value for key, value in model.items() if key not in derived}
     return settings, result

@@ -7,6 +7,7 @@ from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
+from glnpipe.config.overrides import key_of
 from glnpipe.config.schema import Config, flatten
 from glnpipe.results.identity import changes
 from glnpipe.results.record import FILE
@@ -63,13 +64,21 @@ def checked(root: Path, wanted: Manifest, allow_changes: bool) -> Manifest:
     stored = Manifest.read(root)
     change = changes(stored.sources, wanted.sources)
     old, new = flatten(stored.settings), flatten(wanted.settings)
-    keys = [key for key in old | new if old.get(key) != new.get(key) and not key.endswith("_target_")]
-    if change:  # other code may have other settings
-        keys = [key for key in keys if key.startswith("space.") or (key in old and key in new)]
-    if keys:
-        differences = "".join(f"\n  {key}: {old.get(key)} -> {new.get(key)}" for key in keys[:12])
+    differences = {
+        key: f"{key}: {old.get(key)} -> {new.get(key)}"
+        for key in old | new
+        if old.get(key) != new.get(key) and not key.endswith("_target_")
+    }
+    if change:
+        given = set(map(key_of, wanted.overrides or []))
+        with_the_code = [key for key in differences if _comes_with_the_code(key, key in old and key in new, given)]
+        defaults = [differences.pop(key) for key in with_the_code]
+        if defaults := [line for line in defaults if line.startswith(("learner.", "gating."))]:
+            change += f" ({', '.join(defaults)})"
+    if differences:
+        lines = "".join(f"\n  {line}" for line in list(differences.values())[:12])
         raise UserError(
-            f"The sweep in {root} has other settings:{differences}\n"
+            f"The sweep in {root} has other settings:{lines}\n"
             "Restore them to resume it, or start a new sweep with output=DIR."
         )
     if change and not allow_changes:
@@ -81,6 +90,13 @@ def checked(root: Path, wanted: Manifest, allow_changes: bool) -> Manifest:
     if change:
         kept |= {"changes": [*stored.changes, f"The search went on although {change}."], "winner": None}
     return wanted.model_copy(update=kept)
+
+
+def _comes_with_the_code(key: str, is_in_both: bool, given: set[str]) -> bool:
+    """Other code may have other settings, and its learners other defaults."""
+    if key.startswith("space.") or key.endswith(".name") or key in given:
+        return False
+    return key.startswith(("learner.", "gating.")) or not is_in_both
 
 
 def bind(root: Path, wanted: Manifest, allow_changes: bool) -> None:

@@ -6,10 +6,8 @@ from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
-from glnpipe.config.schema import flatten
-from glnpipe.results.identity import changes
+from glnpipe.results.identity import CODE, changes
 from glnpipe.results.layout import write_order
 from glnpipe.results.record import FILE, SUPERSEDED, Result
 from glnpipe.search.launch import Runner
@@ -40,7 +38,7 @@ class Grid:
                 self._todo[number], self._failed_before[number] = run, _written(run)
 
     def open(self) -> None:
-        """Note the order of the runs, and set aside the results that they replace."""
+        """Note the order of the runs, and set aside earlier results that are out of date."""
         write_order(self._folder, [directory.name for directory in self.runs])
         for directory in self.runs:
             (directory / SUPERSEDED).unlink(missing_ok=True)
@@ -49,34 +47,32 @@ class Grid:
             supersede(directory, reason)
             reasons[reason] += 1
         for reason, number in reasons.items():
-            out.print(f"Replacing {count(number, 'earlier result')}, since {reason}. All stay in {self._folder}.")
+            out.print(f"Setting aside {count(number, 'earlier result')} in {self._folder}, since {reason}.")
 
     def _stale(self) -> dict[Path, str]:
-        """Other results in the folder that have the settings of one of our runs, and what has changed since."""
-        ours = [(_plain(run.blank), run.blank.sources) for run in self.runs.values()]
-        kinds = {frozenset(settings) for settings, _ in ours}
-
-        @functools.cache
-        def sources_by_values(kind: frozenset[str], shared: frozenset[str]) -> dict[str, dict[str, str]]:
-            return {_values(settings, shared): sources for settings, sources in ours if settings.keys() == kind}
-
+        """The other results in the folder that we know to be out of date, and what has changed since."""
+        sources_by_settings = {digest(run.blank.settings()): run.blank.sources for run in self.runs.values()}
+        code = {
+            name: value
+            for run in self.runs.values()
+            for name, value in run.blank.sources.items()
+            if name.startswith(CODE)
+        }
         stale = {}
         for directory in (path.parent for path in self._folder.glob(f"*/{FILE}")):
-            if directory in self.runs or (directory / SUPERSEDED).exists():
-                continue
-            with suppress(UserError):  # the report names a damaged result
-                result = Result.read(directory)
-                settings = _plain(result)
-                for kind in kinds:
-                    shared = kind.intersection(settings)  # a newer version may have more settings
-                    sources = sources_by_values(kind, shared).get(_values(settings, shared))
-                    if sources and (reason := changes(result.sources, sources)):
+            if directory not in self.runs and not (directory / SUPERSEDED).exists():
+                with suppress(UserError):  # the report names a damaged result
+                    result = Result.read(directory)
+                    with_our_code = {name: code.get(name, value) for name, value in result.sources.items()}
+                    today = sources_by_settings.get(digest(result.settings()), with_our_code)
+                    if reason := changes(result.sources, today):
                         stale[directory] = reason
         return stale
 
     def _has_result(self, number: int) -> bool:
         """A failure counts only if it is this command's; an earlier one is tried again."""
-        return _written(self._todo[number]) not in (None, self._failed_before[number])
+        written = _written(self._todo[number])
+        return written is not None and written != self._failed_before[number]
 
     def claim(self) -> Task | None:
         for number, run in list(self._todo.items()):
@@ -113,7 +109,7 @@ def run_grids(grids: Sequence[Grid], runner: Runner) -> None:
     """Encode the features that the unfinished runs need, and perform those runs."""
     waiting = [run for grid in grids for run in grid.waiting()]
     for run in waiting:
-        _ = runner.prepare.features(run.config).x
+        runner.prepare.features(run.config).encode()
     runner.run(grids, runner.workers(len(waiting)), "run")
 
 
@@ -123,11 +119,3 @@ def supersede(directory: Path, reason: str) -> None:
 
 def _written(run: Run) -> int | None:
     return (run.directory / FILE).stat().st_mtime_ns if (run.directory / FILE).exists() else None
-
-
-def _plain(result: Result) -> dict[str, Any]:
-    return {key: value for key, value in flatten(result.settings()).items() if not key.endswith("_target_")}
-
-
-def _values(settings: dict[str, Any], keys: frozenset[str]) -> str:
-    return digest({key: settings[key] for key in keys})

@@ -22,7 +22,8 @@ _NOT_SEARCHED = {
 } | dict.fromkeys(("sweep", "wandb", "output", "device", "hydra", "score_every"), "Give it one value.")
 
 _BENCHMARK = "dataset", "scenario", "experiment"  # each choice of these gets a search of its own
-_MOST_BENCHMARKS = 100
+_MOST_BENCHMARKS, _MOST_CHOICES = 100, 1000
+_MISSING = object()
 
 Values = dict[str, Any]
 
@@ -61,7 +62,9 @@ def distribution(override: str, compose: Composer) -> BaseDistribution:
             return IntDistribution(steps[0], steps[-1], step=steps.step)
         if not parsed.is_sweep_override():
             raise ValueError("it is a single value, which belongs under config")
-        return CategoricalDistribution(compose.choices(override))
+        if len(choices := compose.choices(override, _MOST_CHOICES + 1)) > _MOST_CHOICES:
+            raise ValueError(f"it has over {_MOST_CHOICES:,} choices")
+        return CategoricalDistribution(choices)
     except UserError:
         raise
     except (ValueError, IndexError, AssertionError) as error:
@@ -80,7 +83,7 @@ class Space:
         self.parameters = {key: _parameter(key, entry, compose) for key, entry in entries.items()}
         self.fixed = []
         for override in overrides:
-            key = override.partition("=")[0]
+            key = next((key for key in self.parameters if key_of(key) == key_of(override)), override.partition("=")[0])
             if is_varied(override):
                 when = self.parameters[key].when if key in self.parameters else {}
                 self.parameters[key] = Parameter(distribution(override, compose), when)
@@ -105,7 +108,7 @@ class Space:
                     options = self.compose.loader.get_group_options(other)
                 elif other in keys:
                     options = [_canonical(str(value)) for value in self.parameters[other].values(other)]
-                elif OmegaConf.select(self.compose.base(self.fixed), other, default=self) is self:
+                elif OmegaConf.select(self.compose.base(self.fixed), other, default=_MISSING) is _MISSING:
                     raise UserError(f"{key} depends on {other}, which is no setting. Check its spelling.")
                 else:
                     continue
@@ -143,8 +146,10 @@ class Space:
 
     def is_within(self, trials: int) -> bool:
         """Whether so many trials can try every combination."""
-        is_continuous = any(isinstance(each.distribution, FloatDistribution) for each in self.parameters.values())
-        return not is_continuous and len(self.grid(trials + 1)) <= trials
+        try:
+            return len(self.grid(trials + 1)) <= trials
+        except UserError:  # a range has too many values to list
+            return False
 
     def active(self, key: str, values: Values) -> bool:
         """Whether the parameter applies, given the values of those before it."""
@@ -172,10 +177,14 @@ class Space:
     def probes(self) -> list[Values]:
         """Points that try each choice and each end of a range, under every choice of groups and conditions."""
         ends = {key: parameter.values(key, ends_only=True) for key, parameter in self.parameters.items()}
-        forks = self.compose.groups.union(*(parameter.when for parameter in self.parameters.values()))
-        first = {key: values if key in forks else values[:1] for key, values in ends.items()}
-        points = (point for key in ends for point in self._expand(first | {key: ends[key]}, {}))
-        return list({str(point): point for point in points}.values())
+        deciding = self.compose.groups.union(*(parameter.when for parameter in self.parameters.values()))
+        usual = {key: values if key in deciding else values[:1] for key, values in ends.items()}
+        points: list[Values] = []
+        for key in ends:
+            for point in self._expand(usual | {key: ends[key]}, {}):
+                if point not in points:
+                    points.append(point)
+        return points
 
     def describe(self) -> dict[str, str]:
         return {

@@ -17,7 +17,7 @@ from glnpipe.search import binding
 from glnpipe.search.grid import Grid, supersede
 from glnpipe.search.launch import Runner
 from glnpipe.search.space import Space
-from glnpipe.search.trials import Study, trial_config
+from glnpipe.search.trials import TrialQueue, trial_config
 from glnpipe.support.console import out
 from glnpipe.support.errors import UserError, choose_from
 from glnpipe.support.files import digest, write_text
@@ -50,16 +50,16 @@ class Sweep:
         for metric in config.sweep.objectives:
             if METRICS[metric].curve and any(len(run.blank.train_counts) == 1 for run in runs):
                 raise UserError(f"{metric} needs two phases or more. Change sweep.objectives or the scenario.")
-        self.study = Study(space, config, root, runner.prepare, runner.recorder, self._label)
-        self._manifest = binding.describe(name, space, runs, self.study.total)
+        self.trials = TrialQueue(space, config, root, runner.prepare, runner.recorder, self._label)
+        self._manifest = binding.describe(name, space, runs, self.trials.total)
         binding.checked(root, self._manifest, config.sweep.allow_changes)
 
     def start(self) -> None:
         binding.bind(self.root, self._manifest, self._probes[0].sweep.allow_changes)
         for probe in self._probes:
-            _ = self._runner.prepare.features(probe).x
-        if (left := self.study.remaining()) < self.study.total:
-            out.print(f"Resuming {self.root}: {left} of {self.study.total} trials are still to do")
+            self._runner.prepare.features(probe).encode()
+        if (left := self.trials.remaining()) < self.trials.total:
+            out.print(f"Resuming {self.root}: {left} of {self.trials.total} trials are still to do")
         if not Search.read(self.root).winner:
             (self.root / "best.yaml").unlink(missing_ok=True)
             self._supersede_confirmations("the search went on after it", keep=[])
@@ -132,8 +132,8 @@ def run_trials(sweeps: Sequence[Sweep], runner: Runner) -> None:
     workers = runner.workers(len(sweeps))
     for sweep in sweeps:
         sweep.start()
-        sweep.study.one_at_a_time = 1 < workers <= len(sweeps)
-    runner.run([sweep.study for sweep in sweeps], workers, "trial")
+        sweep.trials.one_at_a_time = 1 < workers <= len(sweeps)
+    runner.run([sweep.trials for sweep in sweeps], workers, "trial")
 
 
 def plan_sweeps(space: Space, name: str, runner: Runner) -> list[Sweep]:

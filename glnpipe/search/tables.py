@@ -7,7 +7,7 @@ from typing import Any
 from glnpipe.config.compose import Composer
 from glnpipe.config.files import SearchFile, TableFile
 from glnpipe.config.foreign import read_search
-from glnpipe.config.overrides import Numeral, from_mapping, is_varied, key_of, merged, value_of
+from glnpipe.config.overrides import AsTyped, from_mapping, is_varied, key_of, merged, value_of
 from glnpipe.config.schema import Config, flatten, is_shared
 from glnpipe.results.layout import Layout, write_index
 from glnpipe.search.grid import Grid, run_grids
@@ -58,7 +58,7 @@ def comparison_file(learners: list[str], overrides: list[str], compose: Composer
     columns = {}
     for point in compose.grid(varied) if varied else []:
         name = " ".join(value_of(item) if key_of(item) in compose.groups else item for item in point)
-        columns[name] = {item.partition("=")[0]: Numeral(value_of(item)) for item in point}
+        columns[name] = {item.partition("=")[0]: AsTyped(value_of(item)) for item in point}
     return TableFile(title="Comparison", rows=rows, columns=columns)
 
 
@@ -183,7 +183,9 @@ def _learners_search(name: str) -> SearchFile:
     """What a sweep file says about its learner. The data, the scenario and the budget are the table's."""
     path = SearchFile.find(name)
     file = read_search(path)
-    config = {key: value for key, value in flatten(file.config).items() if _is_of_the_learner(key)}
+    config = {
+        key: value for key, value in flatten(file.config).items() if _is_of_the_learner(key) and key not in file.space
+    }
     space = {key: entry for key, entry in file.space.items() if key.partition(".")[0] not in ("dataset", "scenario")}
     return SearchFile(config={"learner": path.stem} | config, space=space)
 

@@ -34,7 +34,7 @@ def trial_config(space: Space, values: Values, replicate: int = 0) -> Config:
     return config
 
 
-class Study:
+class TrialQueue:
     """A trial that the study calls finished has its results on disk.
 
     Args:
@@ -154,7 +154,7 @@ class Study:
             suffix = f"seed-{config.seed}" if self._settings.seeds > 1 else ""
             run = self._prepare(config, f"trial {number} {suffix}".strip(), number)
             run.directory, run.objectives = self._directory(number) / suffix, tuple(self._settings.objectives)
-            _ = self._prepare.features(config).x
+            self._prepare.features(config).encode()
             runs.append(run)
         runs[0].prune_below = self._prune_below(self._trials()[number])
         return runs

@@ -23,9 +23,7 @@ from glnpipe.results.record import Result
 from glnpipe.search.runs import Run, perform_in_worker
 from glnpipe.support.errors import SourceChanged, UserError
 
-_START = (
-    "import pickle, sys; sys.path[:] = pickle.load(sys.stdin.buffer); import glnpipe.search.workers as w; w.serve()"
-)
+_START = "import sys; sys.path[:] = sys.argv[1:]; from glnpipe.search.workers import serve; serve()"
 _THREAD_LIMITS = "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"
 
 
@@ -48,10 +46,9 @@ class Worker:
         if not self._process:
             environment = os.environ | dict.fromkeys(_THREAD_LIMITS, str(self._threads))
             pipes: dict[str, Any] = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-            command = [sys.executable, "-P", "-c", _START]
+            command = [sys.executable, "-P", "-c", _START, *map(str, sys.path)]
             self._process = subprocess.Popen(command, env=environment, start_new_session=True, **pipes)
             threading.Thread(target=self._listen, args=[self._process], daemon=True).start()
-            _send(sys.path, self._process.stdin)
         _send((run, _definitions(run.config)), self._process.stdin)
 
     def _listen(self, process: Any) -> None:
@@ -64,8 +61,17 @@ class Worker:
     def stop(self) -> None:
         if self._process:
             with suppress(OSError), self._process as process:
-                process.kill()
+                _kill(process.pid)
             self._process = None
+
+
+def _kill(worker: int) -> None:
+    """End a worker and, where there are process groups, whatever its learner has started."""
+    with suppress(ProcessLookupError):
+        if hasattr(os, "killpg"):
+            os.killpg(worker, signal.SIGKILL)
+        else:
+            os.kill(worker, signal.SIGTERM)
 
 
 def _definitions(config: Config) -> bytes:
@@ -93,11 +99,15 @@ def _received(pipe: IO[bytes]) -> Iterator[Any]:
 def serve() -> None:
     """A worker's main loop."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the command to handle
-    answers = os.fdopen(os.dup(1), "wb")
-    os.dup2(2, 1)  # what a learner prints must not get among the answers
+    requests, answers = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    nothing = os.open(os.devnull, os.O_RDWR)
+    os.dup2(nothing, 0)  # the pipes are ours alone: a learner may read, print and fork as it likes
+    os.dup2(2, 1)
     sys.stdout = sys.stderr
+    if hasattr(os, "register_at_fork"):
+        os.register_at_fork(after_in_child=lambda: os.dup2(nothing, answers.fileno()))
     jobs: SimpleQueue[tuple[Run, bytes]] = SimpleQueue()
-    threading.Thread(target=_take_jobs, args=[jobs], daemon=True).start()
+    threading.Thread(target=_take_jobs, args=[requests, jobs], daemon=True).start()
     while True:
         run, definitions = jobs.get()
         vars(sys.modules["__main__"]).update(pickle.loads(definitions))
@@ -107,9 +117,9 @@ def serve() -> None:
             _send(error, answers)
 
 
-def _take_jobs(jobs: SimpleQueue[tuple[Run, bytes]]) -> None:
+def _take_jobs(requests: IO[bytes], jobs: SimpleQueue[tuple[Run, bytes]]) -> None:
     try:
-        for job in _received(sys.stdin.buffer):
+        for job in _received(requests):
             jobs.put(job)
     finally:
-        os._exit(0)  # the command has ended
+        _kill(os.getpid())  # the command has ended

@@ -11,7 +11,7 @@ import importlib.util
 import os
 import sys
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from importlib.machinery import ModuleSpec
 from pathlib import Path
@@ -22,6 +22,7 @@ from glnpipe.support.files import digest
 
 # Settings count by their values, and messages change no number.
 _NOT_FOLLOWED = "glnpipe.config.", *(f"glnpipe.support.{module}." for module in ("code", "console", "errors", "text"))
+_UNNAMED = "*"  # stands for imports that count whether or not a statement names them
 _AS_LOADED: dict[str, tuple[ModuleSpec, bytes]] = {}  # the source of each of the user's modules that is in use
 
 
@@ -42,18 +43,25 @@ def _digest(names: tuple[str, ...]) -> str:
             continue
         seen.add(name)
         if name.startswith("__main__."):
-            parts, used = main_code.describe(name.split(".")[1])
-            texts.add(digest([parts, sorted(used)]))
-            waiting += used
+            parts, objects = main_code.describe(name.split(".")[1])
+            texts.add(digest([parts, sorted(objects)]))
+            waiting += objects
+            for used in filter(find, objects):
+                main_code.check_current(used, objects[used])
         elif found := find(name):
             module, attribute = found
             for statement in module.needed_for(attribute):
-                origins = module.origins(statement.names)
                 texts.add(statement.text)
-                texts.update(f"{alias} is {origin}" for alias, origin in origins if not find(origin))
-                waiting += [origin for _, origin in origins]
-                waiting += [f"{module.name}.{used}" for used in statement.names if used in module.definitions]
-            waiting += [origin for _, origin in module.origins([attribute, "*"] if attribute else module.imports)]
+                for used in statement.names:
+                    first, dot, rest = used.partition(".")
+                    if first in module.definitions:
+                        waiting.append(f"{module.name}.{first}")
+                    for origin in module.imports.get(first, []):
+                        waiting.append(origin + dot + rest)
+                        if not find(origin + dot + rest):
+                            texts.add(f"{first} is {origin}")
+            for imported in [attribute, _UNNAMED] if attribute else module.imports:
+                waiting += module.imports.get(imported, [])
         elif name in names:
             texts.add(name)
     return digest(sorted(texts))
@@ -86,7 +94,20 @@ class _Statement:
 
     @functools.cached_property
     def names(self) -> set[str]:
-        return {node.id for node in ast.walk(self.node) if isinstance(node, ast.Name)}
+        return set(_dotted_names(self.node))
+
+
+def _dotted_names(node: ast.AST) -> Iterator[str]:
+    """The names that code uses, each with all its attributes, as in `np.linalg.norm`."""
+    inner = node
+    attributes: list[str] = []
+    while isinstance(inner, ast.Attribute):
+        inner, attributes = inner.value, [inner.attr, *attributes]
+    if isinstance(inner, ast.Name):
+        yield ".".join([inner.id, *attributes])
+    else:
+        for child in ast.iter_child_nodes(inner):
+            yield from _dotted_names(child)
 
 
 class _Bare(ast.NodeTransformer):
@@ -108,10 +129,6 @@ class _Module:
     effects: list[_Statement] = field(default_factory=list)  # other statements, which may change anything
     imports: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))  # local name: dotted names
 
-    def origins(self, names: Iterable[str]) -> list[tuple[str, str]]:
-        """Those of the names that are imported, each with the dotted name that it stands for."""
-        return [(name, origin) for name in names for origin in self.imports.get(name, [])]
-
     def needed_for(self, attribute: str) -> Iterable[_Statement]:
         yield from self.effects
         for name in [attribute] if attribute else self.definitions:
@@ -125,11 +142,14 @@ def _parse(name: str, path: Path, source: bytes) -> _Module:
     for node in ast.walk(tree):
         if isinstance(node, ast.Import):
             for alias in node.names:
-                module.imports[alias.asname or alias.name.partition(".")[0]].append(alias.name)
+                top = alias.name.partition(".")[0]
+                module.imports[alias.asname or top].append(alias.name if alias.asname else top)
         elif isinstance(node, ast.ImportFrom):
             origin = importlib.util.resolve_name("." * node.level + (node.module or ""), package)
             for alias in node.names:
                 module.imports[alias.asname or alias.name].append(f"{origin}.{alias.name}".removesuffix(".*"))
+    if not name.startswith("glnpipe"):
+        module.imports[_UNNAMED] += _imported_for_effect(tree)
     for node in tree.body:
         if defined := _defined(node):
             statement = _Statement(node)
@@ -138,6 +158,12 @@ def _parse(name: str, path: Path, source: bytes) -> _Module:
         elif not _does_nothing(node) and not _is_skipped_on_import(node):
             module.effects.append(_Statement(node))
     return module
+
+
+def _imported_for_effect(tree: ast.Module) -> list[str]:
+    used = {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)} | {"glnpipe"}
+    aliases = [alias for node in tree.body if isinstance(node, ast.Import) for alias in node.names]
+    return [alias.name for alias in aliases if (alias.asname or alias.name).partition(".")[0] not in used]
 
 
 def _defined(node: ast.stmt) -> list[str]:

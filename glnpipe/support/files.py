@@ -6,7 +6,7 @@ import json
 import os
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +21,14 @@ def bundled(name: str) -> Path:
     """`conf` or `sweeps`: inside the package when installed, beside it in a checkout."""
     package = Path(__file__).resolve().parent.parent
     return package / name if (package / name).is_dir() else package.parent / name
+
+
+def named_path(text: str) -> Path | None:
+    """The file or folder that some text names, if there is one."""
+    with suppress(OSError, RuntimeError, ValueError):  # text that cannot be a path
+        if text and (path := Path(text).expanduser()).exists():
+            return path
+    return None
 
 
 def data_root() -> Path:

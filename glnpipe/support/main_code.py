@@ -1,6 +1,7 @@
 """Digests of what a notebook or script defines. It has no file to read, so the objects themselves are described."""
 
 import dis
+import functools
 import inspect
 import pickle
 import sys
@@ -10,11 +11,13 @@ from typing import Any
 import cloudpickle
 import xxhash
 
+from glnpipe.support.errors import UserError
 
-def describe(name: str) -> tuple[list[Any], set[str]]:
-    """What a definition in `__main__` consists of, and the dotted names of all that it uses from modules."""
+
+def describe(name: str) -> tuple[list[Any], dict[str, Any]]:
+    """What a definition in `__main__` consists of, and all that it uses from modules, by dotted name."""
     parts: list[Any] = []
-    names: set[str] = set()
+    used: dict[str, Any] = {}
     waiting, seen = [getattr(sys.modules["__main__"], name, None)], {}
     while waiting:
         item = waiting.pop()
@@ -23,12 +26,23 @@ def describe(name: str) -> tuple[list[Any], set[str]]:
         elif id(item) not in seen:
             seen[id(item)] = item
             if inspect.ismodule(item):
-                names.add(item.__name__)
+                used[item.__name__] = item
             elif hasattr(item, "__qualname__") and getattr(item, "__module__", None) not in ("__main__", None):
-                names.add(f"{item.__module__}.{item.__qualname__}")
+                used[f"{item.__module__}.{item.__qualname__}"] = item
             else:
                 waiting += _contents(item)
-    return parts, names
+    return parts, used
+
+
+def check_current(name: str, item: Any) -> None:
+    """Refuse a module, class or function from before an edit of its file, which a digest would take for the new one."""
+    module, _, attribute = name.rpartition(".")
+    if inspect.ismodule(item):
+        is_current = sys.modules.get(name) is item
+    else:
+        is_current = item.__qualname__ != attribute or getattr(sys.modules.get(module), attribute, None) is item
+    if not is_current:
+        raise UserError(f"{name} has been edited since it was imported here. Import it again.")
 
 
 def _contents(item: Any) -> list[Any]:
@@ -43,6 +57,12 @@ def _contents(item: Any) -> list[Any]:
         return [item.co_code, item.co_names, item.co_consts]
     if isinstance(item, property):
         return [item.fget, item.fset]
+    if isinstance(item, functools.cached_property):
+        return [item.func]
+    if isinstance(item, functools.partial):
+        return [item.func, item.args, item.keywords]
+    if inspect.ismethod(item):
+        return [item.__func__, item.__self__]
     if hasattr(item, "__wrapped__"):
         return [item.__wrapped__]
     if isinstance(item, dict):
@@ -51,10 +71,12 @@ def _contents(item: Any) -> list[Any]:
         return [len(item), *item]
     if isinstance(item, set | frozenset):
         return sorted(map(repr, item))
+    if type(item).__module__ == "__main__":  # a pickle of it would differ from one process to the next
+        return [type(item), getattr(item, "__dict__", None)]
     try:
         return [xxhash.xxh3_64_hexdigest(cloudpickle.dumps(item))]
     except (TypeError, pickle.PicklingError):  # an open file or the like
-        return [type(item)]
+        return [type(item), getattr(item, "__dict__", None)]
 
 
 def _globals(code: CodeType) -> list[str]:

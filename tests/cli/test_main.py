@@ -197,3 +197,13 @@ def test_paths_that_are_not_utf_8():
     cli("compare", "ncm", *data, "sweep.trials=1", "sweep.confirm=1")
     (winner,) = Path(folder).rglob("confirmations/*/result.json")
     assert glnpipe.run(winner).final_accuracy == glnpipe.load_results(folder).final_accuracy.min() == 1
+
+
+def test_overrides_decide_over_a_file_to_repeat():
+    glnpipe.run("model=stack", "model.width=2", "gating=halfspace", "scenario.phases=1", "output=scenario=ci")
+    shown = yaml.safe_load(command("run", "./scenario=ci", "learner=gln_thesis", "--cfg", "job"))
+    assert (shown["gating"]["name"], shown["model"]["name"], shown["scenario"]["phases"]) == ("prototype", "medium", 1)
+    assert yaml.safe_load(command("run", "scenario=ci", "--cfg", "job"))["scenario"]["name"] == "ci"
+    for override, message in {"model.layers=[4,1]": "under model=stack", "experiment=best": "Use one of them"}.items():
+        with pytest.raises(UserError, match=message):
+            command("run", "scenario=ci/result.json", override)

@@ -9,7 +9,7 @@ from helpers import command, compose, write
 from optuna.distributions import CategoricalDistribution, FloatDistribution, IntDistribution
 
 import glnpipe
-from glnpipe.config.foreign import read_search
+from glnpipe.config.foreign import read_search, with_its_end
 from glnpipe.results.storage import Manifest
 from glnpipe.search.space import Space
 from glnpipe.support.errors import UserError
@@ -121,3 +121,10 @@ def test_wandbs_distributions(parameter, expected):
             read_search(path)
     else:
         assert Space(read_search(path).space, [], compose).parameters["learner.lr"].distribution == expected
+
+
+@pytest.mark.parametrize(
+    ("steps", "values"), [("range(0.2,0.8,0.2)", ["0.2", "0.4", "0.6", "0.8"]), ("range(1,3)", ["1", "2", "3"])]
+)
+def test_the_sweepers_range_includes_its_end(steps, values):
+    assert compose.choices(with_its_end(f"learner.lr={steps}")) == values

@@ -38,7 +38,7 @@ def test_the_study_has_its_trials_and_winner():
 
 
 def test_the_sweep_goes_on_only_when_told_to():
-    with pytest.raises(UserError, match="an earlier version of glnpipe"):
+    with pytest.raises(UserError, match=r"an earlier version of glnpipe.*learner\.base: 0\.3 ->"):
         command(*SWEEP)
     command(*SWEEP, "sweep.allow_changes=true")
     trials = pd.read_csv("old/sweep/trials.csv")
@@ -49,7 +49,7 @@ def test_the_sweep_goes_on_only_when_told_to():
 def test_the_grid_is_computed_again_beside_the_old_results():
     stored = glnpipe.load_results("old/grid").query("`learner.name` == 'slda'")
     output = command("run", "-m", "learner=slda", "scenario=ci,cir2", "output=old/grid")
-    assert "Replacing 2 earlier results, since an earlier version" in output
+    assert "Setting aside 4 earlier results in old/grid/runs, since an earlier version" in output
     assert not set(stored.directory) & set(glnpipe.load_results("old/grid").directory)
     assert len(glnpipe.load_results("old/grid", superseded=True)) == 6
 

@@ -83,3 +83,16 @@ def test_a_change_to_glnpipe_counts_only_where_it_can_change_a_number(tmp_path):
 def test_workers_change_no_result():
     frames = [glnpipe.grid("learner=gln,gln_thesis", f"sweep.workers={n}", f"output={n}") for n in (1, 2)]
     assert list(frames[0].class_accuracy) == list(frames[1].class_accuracy)
+
+
+def test_results_of_former_code_are_set_aside_though_the_grid_no_longer_asks_for_them():
+    glnpipe.grid("learner=toy", "seed=0", "output=out")
+    write("cheap.py", TOY.replace("63 *", "7 *"))
+    glnpipe.grid("learner=toy", "seed=1", "output=out")
+    assert list(glnpipe.load_results("out").seed) == [1]
+
+
+def test_a_learner_may_print_and_start_processes():
+    busy = "print('a word'); import multiprocessing\n        with multiprocessing.Pool(1) as pool: pool.map(abs, [1])"
+    write("cheap.py", TOY.replace("time.sleep(self.nap)", busy))
+    assert "a word" in cli("run", "-m", "learner=toy", "scenario=iid")

@@ -23,6 +23,7 @@ def test_depth_and_width_and_changes_from_the_command_line():
         ({"learner.lr": {"low": 0, "high": 1}}, "must be a list"),
         ({"learner.lr": {"values": [1, 2], "when": {"gating": "halfspce"}}}, "cannot occur"),
         ({"learner.lr": {"values": [1, 2], "when": {"gatng": "halfspace"}}}, "no setting"),
+        ({"learner.lr": "range(0.000001,1,0.000001)"}, "over 1,000 choices"),
         ({}, "nothing to search"),
     ],
 )
@@ -34,3 +35,14 @@ def test_mistakes_in_a_space(space, message):
 def test_a_condition_holds_however_a_number_is_spelled():
     space = Space({"learner.base": {"values": [0, 1], "when": {"learner.lr": 0.1}}}, ["learner.lr=0.10"], compose)
     assert space.grid(9) == [{"learner.base": "0"}, {"learner.base": "1"}]
+
+
+def test_a_value_fixes_a_parameter_however_it_is_prefixed():
+    assert list(Space({"learner.lr": [1, 2], "learner.base": [1, 2]}, ["++learner.lr=3"], compose).parameters) == [
+        "learner.base"
+    ]
+
+
+def test_whether_a_budget_covers_a_space():
+    for entry, is_within in {"range(1,9)": True, "range(1,10)": False, "int(interval(1,1000000))": False}.items():
+        assert Space({"learner.centroids": entry}, [], compose).is_within(8) == is_within

@@ -11,6 +11,7 @@ MINE = '''
 from numpy import mean as middle
 from parts.scale import FACTOR
 import parts.shift
+import patches
 
 TABLE = {}
 TABLE["a"] = 1
@@ -22,7 +23,12 @@ def rule(x):
 def unrelated():
     return 1
 '''
-FILES = {"mine.py": MINE, "parts/scale.py": "FACTOR = 2\nOTHER = 1", "parts/shift.py": "def shift():\n    return 3"}
+FILES = {
+    "mine.py": MINE,
+    "parts/scale.py": "FACTOR = 2\nOTHER = 1",
+    "parts/shift.py": "def shift():\n    return 3\ndef other():\n    return 5",
+    "patches.py": "import numpy\nnumpy.seterr(all='warn')",
+}
 
 
 @pytest.fixture
@@ -46,6 +52,8 @@ def digest_of(tmp_path, monkeypatch):
         ("return 3", "return 4", True),
         ("mean as", "median as", True),
         ('TABLE["a"] = 1', 'TABLE["a"] = 2', True),
+        ("'warn'", "'ignore'", True),
+        ("return 5", "return 6", False),
         ("Scales.", "Multiplies.", False),
         ("TABLE = {}", "# a comment\n\nTABLE = { }", False),
         ("return 1", "return 2", False),
