@@ -1,4 +1,4 @@
-# Both of its settings. Add encoder=dinov2_small and an output= for the other half of the leaderboard.
+# Alone, this tunes on CIFAR-10 under CIR1. `glnpipe compare` takes only the learner and the space.
 config:
   experiment: best
   learner: ncm
@@ -8,3 +8,4 @@ config:
 
 space:
   learner.unit_length: [false, true]
+  learner.standardise: [false, true]
