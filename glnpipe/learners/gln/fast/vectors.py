@@ -35,6 +35,11 @@ def _add_then_dot(
                 out[r] = code.fold(code.load(sums[r]), code.fadd)
 
 
+@generated
+def _prefetch(code: Code, w: Array, r: Value, d: Value) -> None:
+    w.prefetch(r, d)
+
+
 @inner
 def add_then_dot(
     w: np.ndarray, steps: np.ndarray, x: np.ndarray, samples: np.ndarray, i: int, limit: np.float32, out: np.ndarray
@@ -43,6 +48,9 @@ def add_then_dot(
 
     A position beyond either end of `samples` stands for that end.
     """
+    for r in range(len(w)):  # the weights that follow in memory are likely the next; each call sends for a share
+        for d in range(i * LINE, w.shape[1], (len(samples) + 1) * LINE):
+            _prefetch((w, r, w.shape[1] + d))
     last = len(samples) - 1
     _add_then_dot((w, steps, x, samples[max(i - 1, 0)], samples[min(i, last)], samples[min(i + 1, last)], limit, out))
 
