@@ -5,18 +5,25 @@ import pytest
 import torch
 from helpers import blobs, compose, learner
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
-from sklearn.neighbors import NearestCentroid
+from sklearn.linear_model import Ridge
+from sklearn.metrics.pairwise import rbf_kernel
+from sklearn.neighbors import KNeighborsClassifier, NearestCentroid
 
 import glnpipe
 
 LEARNERS = compose.loader.get_group_options("learner")
 
 
+def small(name, *overrides):
+    narrow = ["learner.projections=200"] if name in ("ranpac", "randumb") else []
+    return learner(f"learner={name}", *narrow, *overrides)
+
+
 @pytest.mark.parametrize("name", LEARNERS)
 def test_contract(name):
-    glnpipe.check_learner(learner(f"learner={name}"))
+    glnpipe.check_learner(small(name))
     x, y = blobs(500, spread=0.5)
-    whole = learner(f"learner={name}")
+    whole = small(name)
     whole.learn(x, y)
     whole.end_phase()
     assert np.mean(whole.predict(x) == y) > (0.18 if name == "random" else 0.6)
@@ -77,3 +84,58 @@ def test_ewc_has_autograds_fisher_information_and_holds_weights_by_it():
         np.testing.assert_allclose(
             information, np.mean([g[index].numpy() ** 2 for g in gradients], 0), rtol=1e-3, atol=1e-9
         )
+
+
+def test_ranpac_is_ridge_regression_on_its_embedding():
+    (x, y), (test, _) = blobs(2500, spread=2), blobs(200, seed=1, spread=2)
+    ours = small("ranpac", "learner.standardise=false", "learner.ridge=0.1")
+    for start in range(0, 2500, 700):
+        ours.learn(x[start : start + 700], y[start : start + 700])
+    h, test_h = (np.maximum(each.astype(float) @ ours.projection, 0) for each in (x, test))
+    theirs = Ridge(0.1 * np.square(h).sum(0).mean(), fit_intercept=False).fit(h, np.eye(4)[y])
+    assert list(ours.predict(test)) == list(theirs.predict(test_h).argmax(1))
+
+
+def test_randumb_is_lda_in_the_space_of_an_rbf_kernel():
+    x, y = blobs(2000, spread=2)
+    y = np.arange(2000) % 4  # equal classes, as for slda
+    x += 2 * np.eye(12, dtype=np.float32)[y]
+    ours = small("randumb", "learner.standardise=false", "learner.projections=400", "learner.ridge=1")
+    ours.learn(x, y)
+    h = ours.embed(x).astype(float)
+    kernel = rbf_kernel(x[:50], gamma=1 / (12 * x[:1024].var()))
+    assert np.abs(2 * h[:50] @ h[:50].T / 400 - kernel).mean() < 0.05
+    theirs = LinearDiscriminantAnalysis(solver="lsqr", shrinkage=0.5).fit(h, y)
+    assert np.mean(ours.predict(x) == theirs.predict(h)) > 0.995
+
+
+def test_fecam_follows_its_equations():
+    x, y = blobs(600, spread=2)
+    x = np.abs(x @ np.random.default_rng(0).normal(size=(12, 12))).astype(np.float32)
+    ours, distances = learner("learner=fecam", "learner.standardise=false"), []
+    for rows in np.split(np.arange(600), 3):
+        ours.learn(x[rows], y[rows])
+    for label in range(4):
+        own, on = np.sqrt(x[y == label]), np.eye(12, dtype=bool)
+        covariance = np.cov(own.T)
+        covariance += np.where(on, covariance[on].mean(), covariance[~on].mean())
+        inverse = np.linalg.inv(covariance / np.sqrt(np.outer(covariance[on], covariance[on])))
+        distances.append([gap @ inverse @ gap for gap in np.sqrt(x) - own.mean(0)])
+    assert list(ours.predict(x)) == list(np.argmin(distances, 0))
+
+
+def test_knn_is_scikit_learns_and_keeps_its_buffer_balanced_and_uniform():
+    x, y = blobs(spread=3)
+    ours = learner("learner=knn", "learner.standardise=false")
+    ours.learn(x, y)
+    assert list(ours.predict(x + 1)) == list(KNeighborsClassifier(5).fit(x, y).predict(x + 1))
+    ours = learner("learner=knn", "learner.buffer=600")
+    ours.learn(np.arange(6100, dtype=np.float32)[:, None], np.repeat([0, 1, 2], [5000, 1000, 100]))
+    np.testing.assert_allclose([len(samples) for samples in ours.kept], [250, 250, 100], atol=1)
+    assert np.mean(ours.kept[0]) == pytest.approx(2500, abs=300)
+
+
+def test_er_ace_does_not_push_down_classes_that_the_minibatch_lacks():
+    logits = torch.zeros((3, 3), requires_grad=True)
+    learner("learner=er_ace", "learner.batch_size=2")._loss(logits, torch.tensor([1, 2, 0])).backward()
+    np.testing.assert_allclose(3 * logits.grad, [[0, -0.5, 0.5], [0, 0.5, -0.5], [-2 / 3, 1 / 3, 1 / 3]], atol=1e-6)

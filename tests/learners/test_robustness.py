@@ -4,7 +4,7 @@ import functools
 
 import numpy as np
 import pytest
-from helpers import learner
+from helpers import compose, learner
 from sklearn.datasets import load_digits, load_wine, make_moons
 
 
@@ -76,13 +76,14 @@ def test_a_wild_row_in_the_opening_is_forgotten_however_the_stream_is_cut():
         assert ours.outliers.skipped == 1
 
 
-@pytest.mark.parametrize("name", ["gln", "slda", "ncm", "naive", "frozen", "replay", "ewc", "cumulative"])
+@pytest.mark.parametrize("name", sorted({*compose.loader.get_group_options("learner")} - {"random", "gln_thesis"}))
 def test_no_default_depends_on_a_columns_unit(name):
     x, y = load_wine(return_X_y=True)
     rng = np.random.default_rng(0)
     rows = rng.integers(len(y), size=2000)
     x, y = np.c_[x[rows], rng.uniform(size=2000)], y[rows]
     timestamps = np.c_[x[:, :-1] * 10.0 ** rng.integers(-7, 7, 13), 1.7e9 + 1e6 * x[:, -1]]
-    plain = accuracy(name, *halves(x, y))
+    narrow = ["learner.projections=200"] if name in ("ranpac", "randumb") else []
+    plain = accuracy(name, *halves(x, y), *narrow)
     assert plain > 0.95
-    assert accuracy(name, *halves(timestamps, y)) == pytest.approx(plain, abs=0.005)
+    assert accuracy(name, *halves(timestamps, y), *narrow) == pytest.approx(plain, abs=0.005)

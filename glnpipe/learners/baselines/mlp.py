@@ -71,10 +71,13 @@ class Naive(Learner):
             self.weights[2:] = [grown(array, heads.max() + 1) for array in self.weights[2:]]
             self._train(x, heads)
 
+    def _loss(self, logits: torch.Tensor, heads: torch.Tensor) -> torch.Tensor:
+        return functional.cross_entropy(logits, heads)
+
     def _train(self, x: np.ndarray, heads: np.ndarray) -> None:
         """One step on one minibatch."""
         weights = [torch.from_numpy(array).requires_grad_() for array in self.weights]
-        loss = functional.cross_entropy(self._forward(x, weights)[-1], torch.from_numpy(heads))
+        loss = self._loss(self._forward(x, weights)[-1], torch.from_numpy(heads))
         if not loss.isfinite():
             raise UserError("The MLP diverged. Lower learner.lr.")
         for weight, gradient in zip(weights, torch.autograd.grad(loss, weights), strict=True):
@@ -157,6 +160,15 @@ class Replay(Naive):
             if place < self._buffer:
                 self.kept_x[place], self.kept_heads[place] = sample, head
             self.offered += 1
+
+
+class AsymmetricReplay(Replay):
+    """ER-ACE (Caccia et al. 2022): replay, with the incoming minibatch's loss taken over its own classes only."""
+
+    def _loss(self, logits: torch.Tensor, heads: torch.Tensor) -> torch.Tensor:
+        incoming = self._batch_size  # they come first, and the replayed samples follow
+        absent = torch.bincount(heads[:incoming], minlength=logits.shape[1]) == 0
+        return super()._loss(torch.cat([logits[:incoming].masked_fill(absent, -torch.inf), logits[incoming:]]), heads)
 
 
 class EWC(Naive):
