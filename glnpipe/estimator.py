@@ -24,7 +24,7 @@ def _parameters(config: Config) -> dict[str, Any]:
     """The parameters with which a classifier equals a run's learner."""
     learner = flatten({"learner": config.learner.options})
     return {
-        "learner": "gln",
+        "learner": "gln_thesis" if config.learner.name == "gln_thesis" else "gln",
         "gating": config.gating and config.gating.model_dump(by_alias=True),
         "layers": config.model and config.model.layers,
         "overrides": from_mapping(learner if config.gating else learner | {"model": "linear"}),

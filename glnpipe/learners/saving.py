@@ -91,7 +91,7 @@ def load(path: Path, own_code: bool = False) -> Saved:
         if not own_code and (needed := _own_code(about["config"])):
             raise UserError(
                 f"{path} needs {' and '.join(needed)}, which loading would import and run. If you trust it, "
-                "load it in Python with own_code=True."
+                "pass own_code=True in Python, or --allow-own-code to a command."
             )
         config = Config.parse(about["config"])
         network: Any = make_learner(config)
