@@ -53,6 +53,8 @@ def why_unused(key: str, config: Config) -> str | None:
         return f"model={config.model.name}"
     if section in ("gating", "model") and getattr(config, section) is None:
         return f"learner={config.learner.name}"
+    if key in ("learner.saturate", "learner.decay") and config.gating and config.learner.options.get("rule"):
+        return f"learner.rule={config.learner.options['rule']}"
     return None
 
 

@@ -86,7 +86,7 @@ class Features:
         unit = "image" if len(self.sample_shape) == 3 else "sample"
         learned, scored = (sum(map(len, rows)) for rows in (split.train, split.scored))
         if split.is_validation:
-            purpose = "set aside for validation"
+            purpose = "set aside for validation; the test samples play no part"
         elif self.is_test.any():
             purpose = "in the data's own test split"
         else:

@@ -56,7 +56,7 @@ class Measure(NamedTuple):
             return percent(*values)
         if len(values) == 1:
             return _number(values[0])
-        return f"{_number(statistics.fmean(values))} ± {_number(statistics.stdev(values))}"
+        return f"{_number(statistics.fmean(values))} ± {_number(float(f'{statistics.stdev(values):.2g}'))}"
 
 
 def _number(value: float) -> str:

@@ -62,6 +62,10 @@ class Contents:
     def label(self, directory: Path) -> str:
         return directory.relative_to(self.base).as_posix()
 
+    def results_of(self, search: Path) -> dict[Path, Result]:
+        """A search's trials and confirmations."""
+        return {place: result for place, result in self.results.items() if self.search_of.get(place) == search}
+
     def is_trial(self, directory: Path) -> bool:
         result = self.results[directory]
         return result.trial is not None and result.split == "validation" and directory in self.search_of

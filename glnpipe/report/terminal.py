@@ -1,13 +1,13 @@
 """What the commands print. A single run needs only `print_phase` and `print_run`, which load nothing heavy."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from rich.cells import cell_len
 from rich.text import Text
 
-from glnpipe.report import Report, trials
+from glnpipe.report import Report, caveats, trials
 from glnpipe.report.formats import Bold, Table
 from glnpipe.report.groups import group_runs, telling
 from glnpipe.report.measures import Measure, scores
@@ -70,7 +70,9 @@ def print_phase(result: Result) -> None:
 def print_run(result: Result, directory: Path) -> None:
     """The lines that close a single run."""
     texts = ", ".join(f"{name} {Measure.named(name).text([value])}" for name, value in scores(result).items())
-    out.print(f"\n{texts}\nResult: {directory / FILE} ({sum(result.seconds.values()):.1f} s)")
+    out.print(f"\n{texts}")
+    _print_caveats(caveats.of_runs([result]))
+    out.print(f"Result: {directory / FILE} ({sum(result.seconds.values()):.1f} s)")
 
 
 def print_report(report: Report, tables: list[str] | None = None) -> None:
@@ -86,12 +88,14 @@ def print_report(report: Report, tables: list[str] | None = None) -> None:
     tuning = {cell.search for sheet in contents.sheets.values() for cell in sheet.all_cells()}
     for root, search in contents.searches.items():
         if root not in tuning:
-            _print_search(search, "" if root == contents.base else f"{contents.label(root)}: ")
+            _print_search(
+                search, contents.results_of(root).values(), "" if root == contents.base else f"{contents.label(root)}: "
+            )
     for name, written in report.tables.items():
         if tables is None or name in tables:
             for table in written.values():
                 print_table(table)
-            _print_tuning(contents, name)
+            _print_caveats(caveats.of_table(contents, contents.sheets[name]))
     out.print()
     if any(sheet.results() for sheet in contents.sheets.values()):
         out.print(f"Tables and figures: {report.page.parent}")
@@ -102,6 +106,7 @@ def _print_grid(contents: "Contents") -> None:
     results = contents.grid_results()
     if groups := group_runs(results):
         print_table(summary(groups, telling(groups) or ["learner"], "Scores in percent"))
+        _print_caveats(caveats.of_runs(results.values()))
     unfinished = [result for result in results.values() if result.state != "complete"]
     if unfinished or contents.awaited:
         out.print()
@@ -113,19 +118,18 @@ def _print_grid(contents: "Contents") -> None:
         out.print(f"Not yet begun: {count(contents.awaited, 'run')}")
 
 
-def _print_search(search: "Search", prefix: str) -> None:
+def _print_search(search: "Search", results: Iterable[Result], prefix: str) -> None:
     out.print(f"\n{prefix}{trials.progress(search)}")
     if front := trials.pareto_front(search):
         print_table(trials.trials_table(search, front, "Best trials, on the validation split: the Pareto front"))
     elif search.ranked:
         print_table(trials.trials_table(search, search.ranked[:_BEST_TRIALS], "Best trials, on the validation split"))
     out.print("", *trials.verdict(search) or [trials.standing(search)], sep="\n")
-    for warning in filter(None, [trials.edge_warning(search), trials.change_warning(search)]):
-        out.print(warning, style="yellow")
+    _print_caveats([*caveats.of_search(search), *caveats.of_runs(results)])
     if command := trials.best_command(search):
         out.print(f"Repeat the best (add {trials.trial_overrides(search)} to score it as its trial was):\n  {command}")
 
 
-def _print_tuning(contents: "Contents", table: str) -> None:
-    for line in trials.tuning_notes(contents, contents.sheets[table]):
+def _print_caveats(lines: list[str]) -> None:
+    for line in lines:
         out.print(line, style="yellow")

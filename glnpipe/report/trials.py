@@ -13,7 +13,6 @@ from glnpipe.support.text import count, short
 if TYPE_CHECKING:
     from optuna.trial import FrozenTrial
 
-    from glnpipe.report.reading import Contents, Sheet
     from glnpipe.results.study import Search
 
 STATES = {"COMPLETE": "complete", "PRUNED": "pruned", "FAIL": "failed", "RUNNING": "unfinished", "WAITING": "waiting"}
@@ -98,33 +97,6 @@ def trial_overrides(search: "Search") -> str:
     """What makes a trial's command score it as the search did."""
     phases = search.manifest.settings.get("sweep", {}).get("tune_phases")
     return f"split=validation scenario.phases={phases}" if phases else "split=validation"
-
-
-def edge_warning(search: "Search") -> str | None:
-    if not search.ranked or not (edges := search.edges(search.ranked[0])):
-        return None
-    best = search.ranked[0]
-    values = ", ".join(f"{key}={short(best.params[key])}" for key in edges)
-    return f"Trial {best.number} lies at an edge of the space ({values}). A wider range may do better."
-
-
-def change_warning(search: "Search") -> str | None:
-    if not search.manifest.changes:
-        return None
-    return f"This search went on after a change, so its trials are not all alike: {'; '.join(search.manifest.changes)}"
-
-
-def tuning_notes(contents: "Contents", sheet: "Sheet") -> list[str]:
-    """A line for each of a table's searches that is unfinished, or whose winner needs a warning."""
-    lines = []
-    for row, cells in sheet.cells.items():
-        for column, cell in cells.items():
-            if cell.search and (search := contents.searches.get(cell.search)):
-                going = search.finished < search.total
-                notes = [f"{progress(search)} {standing(search)}" if going else edge_warning(search)]
-                name = f"{row}, {column}" if column else row
-                lines += [f"{name}: {note}" for note in [*notes, change_warning(search)] if note]
-    return lines
 
 
 def ending(result: Result) -> str:

@@ -161,10 +161,12 @@ def test_exported_features_give_the_same_result():
     [
         ("learner=slda gating=halfspace", "gating=halfspace has no effect under learner=slda"),
         ("model=linear gating.prototypes=3", "gating.prototypes=3 has no effect under model=linear"),
+        ("learner.rule=mine.rule learner.decay=1", "learner.decay=1 has no effect under learner.rule"),
         ("learner=ncm sweep.trials=3", "sweep.trials=3 has no effect on a single run"),
     ],
 )
 def test_a_setting_without_effect_is_named(overrides, unused):
+    write("mine.py", "def rule(logit, target, rate, memory): return 0.0, memory")
     output = command("run", "scenario.phases=1", *overrides.split())
     assert unused in output
     assert output.count("no effect") == 1

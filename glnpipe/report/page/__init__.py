@@ -7,7 +7,7 @@ from typing import Any
 
 import jinja2
 
-from glnpipe.report import Report, trials
+from glnpipe.report import Report, caveats, trials
 from glnpipe.report.figures import Plan
 from glnpipe.report.formats import Bold, Table
 from glnpipe.report.groups import Group, differing, sets_the_task, shared, telling
@@ -80,7 +80,7 @@ def _sheet(report: Report, name: str, figures: dict[Path, Plan]) -> dict[str, An
         for path, plan in figures.items()
         if plan.table == name
     ]
-    warnings = trials.tuning_notes(report.contents, report.contents.sheets[name])
+    warnings = caveats.of_table(report.contents, report.contents.sheets[name])
     return {"tables": report.tables[name], "figures": images, "warnings": warnings}
 
 

@@ -4,7 +4,7 @@ import warnings
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from glnpipe.report import trials
+from glnpipe.report import caveats, trials
 from glnpipe.report.groups import seed_of
 from glnpipe.report.measures import Measure, values_of
 from glnpipe.report.page import axes
@@ -21,9 +21,7 @@ if TYPE_CHECKING:
 def describe(contents: Contents, root: Path) -> dict[str, Any]:
     """The search's headline, its table of trials from the best down, and the data of its plots."""
     search = contents.searches[root]
-    own = {
-        directory: result for directory, result in contents.results.items() if contents.search_of.get(directory) == root
-    }
+    own = contents.results_of(root)
     runs: dict[int | None, list[Path]] = {}
     for directory in filter(contents.is_trial, own):
         runs.setdefault(own[directory].trial, []).append(directory)
@@ -48,7 +46,7 @@ def describe(contents: Contents, root: Path) -> dict[str, Any]:
         "standing": trials.standing(search),
         "verdict": trials.verdict(search),
         "progress": trials.progress(search),
-        "warnings": list(filter(None, [trials.edge_warning(search), trials.change_warning(search)])),
+        "warnings": [*caveats.of_search(search), *caveats.of_runs(own.values())],
         "command": trials.best_command(search),
         "gives": _what_the_command_gives(search, tested, seeds) if search.ranked else "",
         "protocol": search.manifest.protocol,

@@ -1,0 +1,50 @@
+"""What a reader must know before taking a score or a winner at face value."""
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+from glnpipe.report.trials import progress, standing
+from glnpipe.results.record import Result
+from glnpipe.support.text import count, short
+
+if TYPE_CHECKING:
+    from glnpipe.report.reading import Contents, Sheet
+    from glnpipe.results.study import Search
+
+
+def of_runs(results: Iterable[Result]) -> list[str]:
+    """Where a GLN's score says nothing about its cells."""
+    trust = [result.metrics["trust"][-1] for result in results if result.metrics.get("trust")]
+    if not (untrusted := trust.count(0)):
+        return []
+    runs = "this run" if len(trust) == 1 else f"{untrusted} of {count(len(trust), 'GLN run')}"
+    return [f"In {runs} the cells did not help, so the final score is that of the base prediction alone (trust 0)."]
+
+
+def of_search(search: "Search") -> list[str]:
+    """Where a winner is arbitrary, may be bettered by a wider range, or was ranked against other code."""
+    lines = []
+    if ranked := search.ranked:
+        best = ranked[0]
+        if len(ranked) > 1 and ranked[-1].values == best.values:
+            lines.append("All completed trials have the same score, so the winner is merely the first.")
+        elif edges := search.edges(best):
+            values = ", ".join(f"{key}={short(best.params[key])}" for key in edges)
+            lines.append(f"Trial {best.number} lies at an edge of the space ({values}). A wider range may do better.")
+    if changes := search.manifest.changes:
+        lines.append(f"The trials are not all alike. {' '.join(changes)}")
+    return lines
+
+
+def of_table(contents: "Contents", sheet: "Sheet") -> list[str]:
+    """The caveats of each cell, and how far its search is while that goes on."""
+    lines = []
+    for row, cells in sheet.cells.items():
+        for column, cell in cells.items():
+            notes = of_runs(cell.runs.values())
+            if cell.search and (search := contents.searches.get(cell.search)):
+                is_finished = search.finished == search.total
+                notes += of_search(search) if is_finished else [f"{progress(search)} {standing(search)}"]
+            name = f"{row}, {column}" if column else row
+            lines += [f"{name}: {note}" for note in notes]
+    return lines
