@@ -12,7 +12,7 @@ import glnpipe
 from glnpipe import GLNClassifier, UserError
 
 EXAMPLES = Path(__file__).parent.parent / "examples" / "own_code"
-OWN = ["gating=stumps", "learner.rule=hinge.rule", "learner._target_=measured.MeasuredGLN", "model.layers=[8,1]"]
+OWN = ["gating=stumps", "learner.rule=hinge.rule", "learner._target_=measured.MeasuredGLN", "learner.holdout=0"]
 
 
 @pytest.fixture(autouse=True)
