@@ -22,7 +22,7 @@ _compose = Composer(own_configs=False)
 
 def _parameters(config: Config) -> dict[str, Any]:
     """The parameters with which a classifier equals a run's learner."""
-    learner = flatten({"learner": config.learner.options})
+    learner = flatten({"learner": {"_target_": config.learner.target, **config.learner.options}})
     return {
         "learner": "gln_thesis" if config.learner.name == "gln_thesis" else "gln",
         "gating": config.gating and config.gating.model_dump(by_alias=True),

@@ -1,4 +1,4 @@
-# Eight trials, as for every learner on the leaderboard. Add encoder=dinov2_small and an output= for the other half.
+# A small grid around the default GLN's rate and base prediction. sweeps/gln.yaml has wide ranges.
 config:
   experiment: best
   learner: gln
@@ -8,4 +8,4 @@ config:
 
 space:
   learner.lr: [20.0, 40.0, 80.0, 160.0]
-  learner.base: [0.1, 0.3]
+  learner.base: [0.1, 0.2, 0.3]

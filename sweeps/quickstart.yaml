@@ -4,7 +4,7 @@ config:
   sweep.trials: 16
 
 space:
-  learner.lr: tag(log, interval(0.3, 30))
+  learner.lr: tag(log, interval(5, 300))
   gating: [sampled, gaussian, halfspace]
   gating.prototypes:
     values: range(4, 33, 4)

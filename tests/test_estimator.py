@@ -134,3 +134,17 @@ def test_the_thesiss_learner_is_calibrated_too():
     x, test, y, labels = train_test_split(x, y, random_state=0)
     ours = GLNClassifier("gln_thesis", layers=[8, 1], prototypes=4).fit(x, y).predict_proba(test)
     assert ours.max(1).mean() == pytest.approx(np.mean(ours.argmax(1) == labels), abs=0.06)
+
+
+def test_the_network_refuses_samples_of_another_width():
+    x, y = blobs()
+    network = GLNClassifier().fit(x, y).network_
+    for call in (lambda narrow: network.learn(narrow, y), network.predict, network.saliency):
+        with pytest.raises(UserError, match="12 features"):
+            call(x[:, :5].copy())
+
+
+def test_a_runs_subclass_survives_a_new_fit():
+    Path("mine.py").write_text("from glnpipe.learners.gln import GLN\nclass Mine(GLN): pass")
+    glnpipe.run("learner._target_=mine.Mine", "scenario=iid", "keep_model=true", "output=out")
+    assert type(GLNClassifier.load("out/model.npz", own_code=True).fit(*blobs()).network_).__name__ == "Mine"

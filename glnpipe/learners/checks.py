@@ -6,25 +6,30 @@ from itertools import pairwise
 
 import numpy as np
 
+from glnpipe.config.compose import Composer
+from glnpipe.config.overrides import as_overrides
 from glnpipe.learners.base import Learner
+from glnpipe.learners.saving import make_learner
 
 _SAMPLES = 300
 
 
-def check_learner(learner: Learner | Callable[[], Learner], features: int = 12) -> None:
+def check_learner(learner: Learner | Callable[[], Learner] | list[str], features: int = 12) -> None:
     """Raise an AssertionError that says how a learner breaks the contract, if it does.
 
     Args:
-        learner: An untrained learner, which is copied, or a function that makes one.
+        learner: An untrained learner, which is copied; a function that makes one; or the overrides that choose one.
         features: The width of the synthetic samples.
 
     >>> from glnpipe.learners.baselines.simple import NearestMean
     >>> check_learner(NearestMean(unit_length=False))
+    >>> check_learner(["learner=gln", "gating=halfspace"])
     """
+    subject = make_learner(Composer()(as_overrides(learner))) if isinstance(learner, list) else learner
 
     def run(x: np.ndarray, y: np.ndarray, cuts: tuple[int, ...] = (), peek: bool = False) -> tuple[list, list]:
         """A new learner's predictions while it learns, and of the test samples afterwards."""
-        new, online = copy.deepcopy(learner) if isinstance(learner, Learner) else learner(), []
+        new, online = copy.deepcopy(subject) if isinstance(subject, Learner) else subject(), []
         for start, stop in pairwise([0, *cuts, len(y)]):
             online += _learn(new, x[start:stop], y[start:stop])
             if peek and stop > _SAMPLES // 4:

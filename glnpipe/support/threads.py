@@ -9,6 +9,8 @@ from itertools import pairwise
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
+from glnpipe.support.machine import cores
+
 _WORTH_A_THREAD = 4_000_000  # multiplications
 
 
@@ -27,11 +29,11 @@ def in_parallel(work: Callable[[slice], object], items: int, cost: int, most: in
     """Call `work` on slices of at most `most` items that cover `range(items)`.
 
     `cost` is the number of multiplications in all. There are as many threads as BLAS may use, so
-    `OMP_NUM_THREADS` and `threadpoolctl` govern both.
+    `OMP_NUM_THREADS` and `threadpoolctl` govern both. Apple's BLAS does not tell, and then there is one for each core.
     """
     threads = 1
     if cost > _WORTH_A_THREAD:
-        threads = min((library.num_threads for library in _blas().lib_controllers), default=1)
+        threads = min((library.num_threads for library in _blas().lib_controllers), default=cores())
     pieces = min(items, threads * -(-items // (threads * (most or items))))
     parts = [slice(*ends) for ends in pairwise(items * piece // pieces for piece in range(pieces + 1))]
     if min(threads, pieces) == 1:

@@ -14,6 +14,7 @@ from glnpipe.learners.outliers import Outliers
 from glnpipe.learners.rehearsal import Rehearsal
 from glnpipe.learners.state import Stateful
 from glnpipe.learners.statistics import Discriminant, Scaler
+from glnpipe.support.errors import UserError
 
 Amount = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 
@@ -97,9 +98,15 @@ class GLN(Learner, Stateful):
     def learn(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
         if not self.features:
             self.build(x.shape[1])
+        self._check_width(x)
         if self.outliers:
             return self.outliers.feed(x, y, self._learn, self._guess, self._restart)
         return self._learn(x, y)
+
+    def _check_width(self, x: np.ndarray) -> None:
+        """The compiled kernels do not."""
+        if x.shape[1:] != (self.features,):
+            raise UserError(f"This GLN has learned samples of {self.features} features, and cannot take {x.shape}.")
 
     def _learn(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
         heads, before = self.heads.add(y)
@@ -141,6 +148,7 @@ class GLN(Learner, Stateful):
 
     def logits(self, x: np.ndarray) -> np.ndarray:
         """[samples, classes], in the order of `heads.labels`."""
+        self._check_width(x)
         return self.settled().logits(x, self._network_logits)
 
     def predict(self, x: np.ndarray) -> np.ndarray:
@@ -155,6 +163,7 @@ class GLN(Learner, Stateful):
 
         Returns weights on the raw features [samples, heads, features] and biases [samples, heads].
         """
+        self._check_width(x)
         base, classes = self.settled(), len(self.heads)
         weights, logits = np.empty((len(x), classes, self.features)), np.empty((len(x), classes))
         for t, z in enumerate(self.scaler(x)):
