@@ -14,7 +14,7 @@ demo: install
 	$(BIN)/glnpipe sweep quickstart
 
 test: install
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses=auto --maxprocesses=8 --dist=worksteal
 
 lint: install
 	$(BIN)/ruff check

@@ -1,10 +1,11 @@
 # Scikit-learn's digits: no download, and under a minute.
 config:
   dataset: digits
+  learner.holdout: 0  # trust the cells fully, so that their settings show in the scores
   sweep.trials: 16
 
 space:
-  learner.lr: tag(log, interval(5, 300))
+  learner.lr: tag(log, interval(0.3, 30))
   gating: [sampled, gaussian, halfspace]
   gating.prototypes:
     values: range(4, 33, 4)

@@ -94,9 +94,9 @@ def checked(root: Path, wanted: Manifest, allow_changes: bool) -> Manifest:
 
 def _comes_with_the_code(key: str, is_in_both: bool, given: set[str]) -> bool:
     """Other code may have other settings, and its learners other defaults."""
-    if key.startswith("space.") or key.endswith(".name") or key in given:
+    if key.startswith("space.") or key.endswith(".name"):
         return False
-    return key.startswith(("learner.", "gating.")) or not is_in_both
+    return not is_in_both or (key.startswith(("learner.", "gating.")) and key not in given)
 
 
 def bind(root: Path, wanted: Manifest, allow_changes: bool) -> None:

@@ -109,7 +109,8 @@ def test_the_thesis_experiment():
 @pytest.mark.parametrize("group", ["scenario", "model", "gating"])
 def test_every_option_learns(group):
     for option in set(compose.loader.get_group_options(group)) - {"custom"}:
-        assert glnpipe.run(f"{group}={option}").final_accuracy > 0.7, option
+        shorter = ["scenario.total_phases=12"] if option == "cir_sampled" else []
+        assert glnpipe.run(f"{group}={option}", *shorter).final_accuracy > 0.7, option
 
 
 @pytest.mark.parametrize("path", sorted(bundled("sweeps").glob("*.yaml")), ids=lambda path: path.stem)

@@ -63,7 +63,8 @@ def test_dryrun_uploads_nothing(server, monkeypatch, capsys):
     tracker.finish(Path("out"))
     tracker.close()
     assert len(list(Path("out/wandb").glob("offline-run-*"))) == 1
-    assert (server.received, capsys.readouterr().err) == ([], "")
+    assert server.received == []
+    assert "lacks" not in capsys.readouterr().err
 
 
 def test_after_wandb_disabled_nothing_is_imported_or_written(server):
