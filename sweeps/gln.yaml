@@ -6,5 +6,5 @@ config:
   sweep.confirm: 0
 
 space:
-  learner.lr: tag(log, interval(8, 800))
-  learner.base: tag(log, interval(0.02, 2))
+  learner.lr: tag(log, interval(5, 2000))
+  learner.base: tag(log, interval(0.01, 10))

@@ -7,3 +7,4 @@ config:
 
 space:
   learner.shrinkage: tag(log, interval(0.0001, 1))
+  learner.standardise: [false, true]
