@@ -102,7 +102,8 @@ def _dotted_names(node: ast.AST) -> Iterator[str]:
     inner = node
     attributes: list[str] = []
     while isinstance(inner, ast.Attribute):
-        inner, attributes = inner.value, [inner.attr, *attributes]
+        attributes.insert(0, inner.attr)
+        inner = inner.value
     if isinstance(inner, ast.Name):
         yield ".".join([inner.id, *attributes])
     else:
