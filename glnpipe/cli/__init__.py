@@ -71,9 +71,9 @@ def dispatch(argv: list[str]) -> None:
 
         predict(known.run, known.path, known.allow_own_code)
     else:
-        from glnpipe.cli import commands, hydra
+        from glnpipe.cli import arguments, handlers
 
-        getattr(commands, known.command)(hydra.Arguments.parse(rest))
+        getattr(handlers, known.command)(arguments.Arguments.parse(rest))
 
 
 def main() -> None:

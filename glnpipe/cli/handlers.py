@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from glnpipe.cli.hydra import Arguments, asks_for_a_search, with_hydras_section
+from glnpipe.cli.arguments import Arguments, asks_for_a_search, with_hydras_section
 from glnpipe.config.files import SearchFile
 from glnpipe.config.foreign import read_search, with_its_end
 from glnpipe.config.schema import Wandb
