@@ -6,5 +6,5 @@ config:
   sweep.confirm: 0
 
 space:
-  learner.lr: tag(log, interval(0.0001, 0.5))
+  learner.lr: tag(log, interval(0.001, 1))
   learner.strength: tag(log, interval(0.001, 10000))
