@@ -1,4 +1,4 @@
-# Each baseline has the winning settings of its sweep with this encoder. The GLN has its defaults.
+# Fixed settings, for a quick check. The GLN has its defaults. docs/leaderboard.md tunes each cell instead.
 title: Final test accuracy on CIFAR-10, DINOv2-S
 config:
   experiment: best
