@@ -35,7 +35,11 @@ def code_digest(*names: str) -> str:
 
 def _digest(names: tuple[str, ...]) -> str:
     packages = {name.partition(".")[0] for name in names}
-    find = functools.cache(lambda name: _find(name, packages))
+    find_own = functools.cache(lambda name: _find(name, packages))
+
+    def find(name: str) -> "tuple[_Module, str] | None":
+        return _find_in_glnpipe(name) if name.startswith("glnpipe.") else find_own(name)
+
     texts, seen, waiting = set(), set(), list(names)
     while waiting:
         name = waiting.pop()
@@ -194,6 +198,11 @@ def _find(name: str, packages: set[str]) -> tuple[_Module, str] | None:
     if path.suffix != ".py" or not path.is_file():
         return None
     return _parse(module, path, _source(module, path)), attribute
+
+
+@functools.cache
+def _find_in_glnpipe(name: str) -> tuple[_Module, str] | None:
+    return _find(name, set())
 
 
 def _locate(name: str, place: str) -> tuple[str, Path, str]:

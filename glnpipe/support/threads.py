@@ -33,7 +33,9 @@ def in_parallel(work: Callable[[slice], object], items: int, cost: int, most: in
     """
     threads = 1
     if cost > _WORTH_A_THREAD:
-        threads = min((library.num_threads for library in _blas().lib_controllers), default=cores())
+        threads = min([library.num_threads for library in _blas().lib_controllers] or [cores()])
+    if not items:
+        return
     pieces = min(items, threads * -(-items // (threads * (most or items))))
     parts = [slice(*ends) for ends in pairwise(items * piece // pieces for piece in range(pieces + 1))]
     if min(threads, pieces) == 1:

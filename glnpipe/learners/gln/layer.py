@@ -24,7 +24,8 @@ def padded(inputs: int) -> int:
 def as_inputs(values: np.ndarray) -> np.ndarray:
     """Clip [sources, samples, n] values, and append the constant."""
     inputs, n = aligned(*values.shape[:2], padded(values.shape[2])), values.shape[2]
-    np.clip(values, -LOGIT_LIMIT, LOGIT_LIMIT, out=inputs[..., :n])
+    limits = -LOGIT_LIMIT, LOGIT_LIMIT
+    in_parallel(lambda rows: values[:, rows].clip(*limits, out=inputs[:, rows, :n]), values.shape[1], 8 * values.size)
     inputs[..., n], inputs[..., n + 1 :] = 1, 0
     return inputs
 
@@ -104,7 +105,8 @@ class Layer(Stateful):
         old = self.weights
         if classes > len(self._room) or slots > self._room.shape[1] or not np.may_share_memory(old, self._room):
             self._room = aligned(2 * classes, min(2 * slots, self.slots.size), len(self._start), make=np.zeros)
-            self._room[: len(old), : old.shape[1]] = old
+            moved = self._room[: len(old), : old.shape[1]]
+            in_parallel(lambda part: np.copyto(moved[part], old[part]), len(old), 8 * old.size)
         self.weights = self._room[:classes, :slots]
         if classes > len(old) or not self.memory.flags.writeable:  # joblib may load it read-only
             self.memory = np.pad(self.memory, [(0, 0), (0, 0), (0, classes - len(old))])

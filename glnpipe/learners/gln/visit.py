@@ -50,13 +50,19 @@ def _restart(cell: Cell, start: np.ndarray) -> None:
             cell.weights[c, d] = value
 
 
-@kernel
+@inner
 def _train(
-    cell: Cell, start: np.ndarray, rule: Rule, batch: Batch, rows: np.ndarray, restarts: np.ndarray, logits: np.ndarray
+    cell: Cell,
+    start: np.ndarray,
+    rule: Rule,
+    batch: Batch,
+    rows: np.ndarray,
+    restarts: np.ndarray,
+    logits: np.ndarray,
+    scratch: np.ndarray,
 ) -> None:
     """Train one cell from each restart to the next, a few classes at a time."""
     classes, groups, begin = len(cell.weights), -(-len(cell.weights) // GROUP), 0
-    scratch = np.empty((2, GROUP), np.float32)
     for end in range(1, len(rows) + 1):
         if end == len(rows) or restarts[rows[end]]:
             if restarts[rows[begin]]:
@@ -73,7 +79,7 @@ def visit(cells: Cells, rule: Rule, batch: Batch, route: Route, learning: bool, 
     """Take the batch through `part` of the neurons, and write their logits to `out` [neurons, classes, samples]."""
     classes, regions, past_route = out.shape[1], cells.slots.shape[1], cells.past_route
     spare = Cell(np.empty((classes, 1, len(cells.start)), np.float32)[:, 0], np.empty(classes, np.float32), 0)
-    unused = np.empty((classes, len(cells.past.heads)), np.float32)
+    unused, scratch = np.empty((classes, len(cells.past.heads)), np.float32), np.empty((2, GROUP), np.float32)
     for neuron in range(part.start, part.stop):
         order, bounds = _sort(route.regions[neuron], regions)
         past_order, past_bounds = _sort(past_route.regions[neuron], regions)
@@ -86,8 +92,8 @@ def visit(cells: Cells, rule: Rule, batch: Batch, route: Route, learning: bool, 
                 _restart(cell, cells.start)
                 history = past_order[past_bounds[region] : past_bounds[region + 1]]
                 if not afresh:
-                    _train(cell, cells.start, rule, cells.past, history, past_route.restarts[neuron], unused)
+                    _train(cell, cells.start, rule, cells.past, history, past_route.restarts[neuron], unused, scratch)
             if learning:
-                _train(cell, cells.start, rule, batch, rows, route.restarts[neuron], out[neuron])
+                _train(cell, cells.start, rule, batch, rows, route.restarts[neuron], out[neuron], scratch)
             else:
                 predict(cell.weights, batch, rows, out[neuron])
