@@ -53,7 +53,7 @@ def test_a_table_file_tunes_rows_and_gives_a_cell_its_own_settings():
       CI: {scenario: ci}
       iid: {scenario: iid}
     cells:
-      tuned: {iid: {learner.shrinkage: 0.5}}
+      tuned: {iid: {learner.shrinkage: 0.5, learner.standardise: true}}
     """
     command("reproduce", write("mine.yaml", table), "output=out")
     table = scores("out").query("metric == 'final_accuracy'")
