@@ -20,9 +20,11 @@ def data(samples: int = 10_000, classes: int = 10, features: int = 512) -> list[
 
 
 def seconds(*overrides: str) -> float:
-    glnpipe.run(*overrides, "wandb.mode=disabled", "scenario.phases=1", "scenario.per_class=99", "seed=1")  # warm up
+    glnpipe.run(
+        *overrides, "wandb.mode=disabled", "scenario.phases=1", "scenario.per_class=99", "seed=1", quiet=True
+    )  # warm up
     shared_answers.clear()
-    spent = glnpipe.run(*overrides, "wandb.mode=disabled").seconds
+    spent = glnpipe.run(*overrides, "wandb.mode=disabled", quiet=True).seconds
     return spent["learn"] + spent["score"]
 
 
