@@ -4,7 +4,7 @@ Result files, objectives, tables, the report and W&B all follow that table.
 """
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple, Protocol
+from typing import Literal, NamedTuple, Protocol
 
 import numpy as np
 
@@ -64,6 +64,11 @@ class Metric(NamedTuple):
     score: Callable[[Run], float | None]
     higher_is_better: bool = True
     curve: Callable[[Matrix], Curve] | None = None  # its value after each phase, if it has one
+
+    @property
+    def direction(self) -> Literal["maximize", "minimize"]:
+        """In Optuna's words."""
+        return "maximize" if self.higher_is_better else "minimize"
 
 
 METRICS = {

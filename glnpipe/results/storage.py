@@ -131,7 +131,5 @@ def open_study(root: Path, manifest: Manifest, storage: BaseStorage | None = Non
 def create_study(root: Path, manifest: Manifest) -> None:
     if not manifest.database:
         (root / JOURNAL).touch()
-    directions: list[Any] = [
-        "maximize" if METRICS[name].higher_is_better else "minimize" for name in manifest.objectives
-    ]
+    directions = [METRICS[name].direction for name in manifest.objectives]
     optuna.create_study(study_name=manifest.study, storage=open_storage(root, manifest), directions=directions)

@@ -112,7 +112,7 @@ def _check(space: Space, probes: list[Config]) -> None:
     for name in settings.objectives:
         if name not in METRICS:
             raise UserError(f"There is no metric {name} to optimise. {choose_from(name, METRICS)}")
-    directions = ["maximize" if METRICS[name].higher_is_better else "minimize" for name in settings.objectives]
+    directions = [METRICS[name].direction for name in settings.objectives]
     if settings.directions not in (None, directions):
         raise UserError(
             f"The direction for {' and '.join(settings.objectives)} is {' and '.join(directions)}. "
