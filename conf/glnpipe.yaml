@@ -19,6 +19,8 @@ device: auto
 output: null  # the directory to write; by default one under outputs/
 keep_model: false
 score_every: null  # samples between the scorings that give anytime_accuracy
+novelty: false  # also measure how well new classes are noticed without their labels
+label_lag: null  # samples by which labels trail the alarm; by default 1% of the stream, and at least 100
 
 holdout:
   validation: 0.1  # of the training samples

@@ -8,12 +8,14 @@ if TYPE_CHECKING:
     from glnpipe.data.encoders import Encoder
     from glnpipe.estimator import GLNClassifier
     from glnpipe.learners import Learner
+    from glnpipe.learners.alarm import Alarm
     from glnpipe.learners.checks import check_learner
     from glnpipe.learners.gln.gating import Gating
     from glnpipe.results.record import load_results
     from glnpipe.support.errors import UserError
 
 __all__ = [
+    "Alarm",
     "Encoder",
     "GLNClassifier",
     "Gating",
@@ -27,6 +29,7 @@ __all__ = [
     "sweep",
 ]
 _MODULES = {
+    "Alarm": "learners.alarm",
     "Encoder": "data.encoders",
     "GLNClassifier": "estimator",
     "Gating": "learners.gln.gating",

@@ -124,6 +124,11 @@ class GLNClassifier(ClassifierMixin, BaseEstimator):
         logits = self._by_class(self.network_.logits(X), -np.inf)
         return softmax(self.network_.settled().verdict.sharpness * logits, axis=1)
 
+    def novelty(self, X: Any) -> np.ndarray:
+        """A number for each sample, higher if its class seems unknown. Only one model's numbers compare."""
+        X = self._checked(X)
+        return self.network_.novelty(X)
+
     def saliency(self, X: Any) -> np.ndarray:
         """The linear weights into which the network collapses at each sample: [samples, classes, features]."""
         X = self._checked(X)

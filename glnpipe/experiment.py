@@ -5,7 +5,7 @@ import math
 import platform
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from importlib.metadata import version
 from numbers import Real
@@ -13,10 +13,12 @@ from typing import Any
 
 import numpy as np
 
-from glnpipe.config.schema import Config
+from glnpipe.config.schema import MIN_LABEL_LAG, Config
 from glnpipe.data import scenarios
 from glnpipe.data.features import Features
 from glnpipe.data.splits import split
+from glnpipe.learners.alarm import Alarm
+from glnpipe.learners.base import Learner, scores_novelty
 from glnpipe.learners.saving import make_learner
 from glnpipe.results import metrics
 from glnpipe.results.record import Result
@@ -33,10 +35,24 @@ class Experiment:
         self.split = split(features.classes, features.y, features.is_test, config.holdout, validation)
         self.stream = scenarios.build(config.scenario, self.split, features.width, config.seed)
         self.samples = sum(len(phase.rows) for phase in self.stream.phases)
+        self._lag = self._label_lag() if config.novelty else 0
         self._learned = 0
         self._seen_groups: set[int] = set()
         self._seen_targets: set[int] = set()
         self._seconds: dict[str, float] = defaultdict(float)
+
+    def _label_lag(self) -> int:
+        """By how many samples the labels trail the alarm. It is 0 if the stream is too short to be watched."""
+        if not scores_novelty(self.learner):
+            raise UserError(
+                f"learner={self.config.learner.name} does not score novelty. "
+                "Use gln, gln_thesis or slda, give your learner a method `novelty`, or remove novelty=true."
+            )
+        lag = self.config.label_lag or max(self.samples // 100, MIN_LABEL_LAG)
+        if self.samples > 2 * lag:
+            return lag
+        self.stream.notes.append(f"There is no alarm: with label_lag={lag} it needs over {2 * lag:,} samples.")
+        return 0
 
     def blank(self, **fields: Any) -> Result:
         """A result with all that is known before learning."""
@@ -65,6 +81,8 @@ class Experiment:
             result.class_accuracy.append(class_accuracy)
             result.accuracy += metrics.accuracy([class_accuracy])
             result.chance.append(1 / len(self._seen_targets))
+            if self.config.novelty:
+                result.auroc.append(self._auroc())
             self._measure(result)
             result.seconds = {stage: round(seconds, 4) for stage, seconds in self._seconds.items()}
             watch(result)
@@ -72,7 +90,12 @@ class Experiment:
                 result.state = "pruned"
                 break
         result.confusion, result.state_bytes = confusion.tolist(), self.learner.state_bytes()
-        return result if result.state == "pruned" else result.completed()
+        if result.state == "pruned":
+            return result
+        if self._lag:
+            result.label_lag, result.arrivals, result.alarms = self._lag, self.stream.arrivals(), self._alarms()
+            result.seconds["novelty"] = round(self._seconds["novelty"], 4)
+        return result.completed()
 
     def encode(self) -> None:
         with self._timed("features"):
@@ -101,8 +124,7 @@ class Experiment:
     def _score(self, tests: list[scenarios.Selection]) -> tuple[list[float | None], np.ndarray]:
         """The accuracy on each class or task, and the confusion matrix."""
         with self._timed("score"):
-            batches = (self._inputs(test, rows) for test in tests for rows in self._batches(len(test.rows)))
-            predicted = np.concatenate([self.learner.predict(x) for x in batches])
+            predicted = np.concatenate([self.learner.predict(x) for x in self._all_inputs(tests)])
         targets = np.concatenate([test.targets for test in tests])
         groups = np.concatenate([test.groups for test in tests])
         labels = len(self.stream.targets)
@@ -112,6 +134,39 @@ class Experiment:
         total = np.bincount(groups, minlength=len(self.stream.groups))
         confusion = np.bincount(targets * labels + predicted.astype(int), minlength=labels**2).reshape(labels, labels)
         return [float(r / n) if n else None for r, n in zip(right, total, strict=True)], confusion
+
+    def _auroc(self) -> float | None:
+        """How well novelty tells the test samples of classes yet to come from the others, if there are both."""
+        tests = self.stream.tests[-1]
+        is_new = ~np.isin(np.concatenate([test.groups for test in tests]), list(self._seen_groups))
+        if is_new.all() or not is_new.any():
+            return None
+        with self._timed("novelty"):
+            return metrics.auroc(self._novelty(self.learner, tests), is_new)
+
+    def _alarms(self) -> list[int]:
+        """Where a learner raises the alarm, if its labels come late and it is told of no phase.
+
+        It is a second learner, since cutting the first one's batches differently could change how that rounds.
+        """
+        learner, alarm, lag, alarms = make_learner(self.config), Alarm(rest=self._lag), self._lag, []
+        with self._timed("novelty"):
+            for learned in range(lag, self.samples - lag, lag):
+                for part in self.stream.between(learned - lag, learned):
+                    for rows in self._batches(len(part.rows)):
+                        learner.learn(self._inputs(part, rows), part.targets[rows].copy())
+                scores = self._novelty(learner, self.stream.between(learned, learned + 2 * lag))
+                alarms += [learned + lag + position for position in alarm.watch(scores[lag:], usual=scores[:lag])]
+        return alarms
+
+    def _novelty(self, learner: Learner, selections: Iterable[scenarios.Selection]) -> np.ndarray:
+        parts = []
+        for x in self._all_inputs(selections):
+            scores = np.asarray(learner.novelty(x))
+            if scores.shape != (len(x),) or scores.dtype.kind not in "biuf" or np.isnan(scores).any():
+                raise UserError(f"learner={self.config.learner.name}: `novelty` must return a number a sample.")
+            parts.append(scores)
+        return np.concatenate(parts)
 
     def _measure(self, result: Result) -> None:
         """Add the learner's own measurements. One that is missing in a phase, or is not finite, is None there."""
@@ -134,6 +189,11 @@ class Experiment:
                 size = min(size, score_every - self._learned % score_every)
             yield slice(start, start + size)
             start += size
+
+    def _all_inputs(self, selections: Iterable[scenarios.Selection]) -> Iterator[np.ndarray]:
+        for samples in selections:
+            for rows in self._batches(len(samples.rows)):
+                yield self._inputs(samples, rows)
 
     def _inputs(self, samples: scenarios.Selection, rows: slice) -> np.ndarray:
         x = gather(self.features.x, samples.rows[rows])

@@ -55,6 +55,8 @@ def why_unused(key: str, config: Config) -> str | None:
         return f"learner={config.learner.name}"
     if key in ("learner.saturate", "learner.decay") and config.gating and config.learner.options.get("rule"):
         return f"learner.rule={config.learner.options['rule']}"
+    if key == "label_lag" and not config.novelty:
+        return "novelty=false"
     return None
 
 

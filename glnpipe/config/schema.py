@@ -8,10 +8,8 @@ from pydantic import Field, NonNegativeInt, PositiveInt, field_validator, model_
 from glnpipe.config.component import Component, Fraction, Section, explained
 from glnpipe.config.streams import Holdout, Scenario
 
-__all__ = ["Component", "Config", "Holdout", "Scenario", "Sweep", "Wandb", "flatten"]
-
-
 MAX_LAYERS = 100
+MIN_LABEL_LAG = 100  # among fewer samples, no rank is rare enough to raise an alarm in time
 Neurons = Annotated[int, Field(ge=1, le=100_000)]
 Seed = Annotated[int, Field(ge=0, lt=2**32)]
 
@@ -70,6 +68,8 @@ class Config(Section):
     seed: Seed = 0
     split: Literal["test", "validation"] = "test"
     score_every: PositiveInt | None = None
+    novelty: bool = False
+    label_lag: Annotated[int, Field(ge=MIN_LABEL_LAG)] | None = None
     keep_model: bool = False
     device: Annotated[str, Field(pattern=r"^(auto|cpu|cuda(:\d+)?)$")] = "auto"
     output: str | None = None

@@ -36,6 +36,10 @@ class Learner(ABC):
     def predict(self, x: np.ndarray) -> np.ndarray:
         """The label of each sample. Changes nothing that was learned."""
 
+    def novelty(self, x: np.ndarray) -> np.ndarray:
+        """Optional: a number for each sample, higher if its class seems unknown. Changes nothing that was learned."""
+        raise NotImplementedError
+
     def end_phase(self) -> None:  # noqa: B027
         """Called after each phase. Only methods that are defined by phase boundaries override it."""
 
@@ -54,6 +58,11 @@ class Learner(ABC):
     def metrics(self) -> dict[str, float]:
         """Measurements of the learner's own, by name. Called after each phase."""
         return {}
+
+
+def scores_novelty(learner: Learner) -> bool:
+    """Whether a learner has that optional part of the contract."""
+    return getattr(type(learner), "novelty", Learner.novelty) is not Learner.novelty
 
 
 class Heads(Stateful):

@@ -8,7 +8,7 @@ import numpy as np
 
 from glnpipe.config.compose import Composer
 from glnpipe.config.overrides import as_overrides
-from glnpipe.learners.base import Learner
+from glnpipe.learners.base import Learner, scores_novelty
 from glnpipe.learners.saving import make_learner
 
 _SAMPLES = 300
@@ -27,13 +27,16 @@ def check_learner(learner: Learner | Callable[[], Learner] | list[str], features
     """
     subject = make_learner(Composer()(as_overrides(learner))) if isinstance(learner, list) else learner
 
-    def run(x: np.ndarray, y: np.ndarray, cuts: tuple[int, ...] = (), peek: bool = False) -> tuple[list, list]:
+    def fresh() -> Learner:
+        return copy.deepcopy(subject) if isinstance(subject, Learner) else subject()
+
+    def run(x: np.ndarray, y: np.ndarray, cuts: tuple[int, ...] = (), peek: Callable | None = None) -> tuple:
         """A new learner's predictions while it learns, and of the test samples afterwards."""
-        new, online = copy.deepcopy(subject) if isinstance(subject, Learner) else subject(), []
+        new, online = fresh(), []
         for start, stop in pairwise([0, *cuts, len(y)]):
             online += _learn(new, x[start:stop], y[start:stop])
             if peek and stop > _SAMPLES // 4:
-                _predict(new, 3 * test + 1, y[:stop])
+                peek(new, 3 * test + 1, y[:stop])
         new.end_phase()
         return online, _predict(new, test, y)
 
@@ -51,7 +54,14 @@ def check_learner(learner: Learner | Callable[[], Learner] | list[str], features
             same = run(other_x, other_y)[0][: t + 1] == online[: t + 1]
             _require(same, "learn must predict each sample before it sees that sample's label, or any later sample.")
     _require(run(x, y, cuts) == (online, final), "Results must not depend on how the stream is cut into batches.")
-    _require(run(x, y, cuts, peek=True) == (online, final), "predict must change nothing that was learned.")
+    _require(run(x, y, cuts, _predict) == (online, final), "predict must change nothing that was learned.")
+    if scores_novelty(trained := fresh()):
+        same = run(x, y, cuts, lambda new, x, _: _novelty(new, x)) == (online, final)
+        _require(same, "novelty must change nothing that was learned.")
+        _learn(trained, x, y)
+        trained.end_phase()
+        alone, among_others = _novelty(trained, test)[:50], _novelty(trained, np.r_[test[:50], 5 * test[50:]])[:50]
+        _require(np.allclose(alone, among_others, 1e-4, 1e-6), "novelty must score each sample on its own.")
 
 
 def _learn(learner: Learner, x: np.ndarray, y: np.ndarray) -> list:
@@ -71,6 +81,14 @@ def _predict(learner: Learner, x: np.ndarray, labels: np.ndarray) -> list:
     are_labels = np.shape(predicted) == (len(x),) and np.isin(predicted, labels).all()
     _require(are_labels, "predict must return one learned label for each sample. Labels need not be 0, 1, 2, ...")
     return list(predicted)
+
+
+def _novelty(learner: Learner, x: np.ndarray) -> np.ndarray:
+    given = x.copy()
+    scores = learner.novelty(given)
+    _require(np.array_equal(given, x), "novelty must not change its argument.")
+    _require(np.shape(scores) == (len(x),) and np.isfinite(scores).all(), "novelty must return a number a sample.")
+    return scores
 
 
 def _require(holds: bool | np.bool, message: str) -> None:

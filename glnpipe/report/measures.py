@@ -25,7 +25,7 @@ class Measure(NamedTuple):
     @classmethod
     def named(cls, name: str) -> "Measure":
         if name in METRICS:
-            return cls(METRICS[name].title, True, METRICS[name].higher_is_better)
+            return cls(METRICS[name].title, METRICS[name].is_fraction, METRICS[name].higher_is_better)
         if name == "accuracy":
             return cls("Mean accuracy", True, True)
         if name in (SECONDS, BYTES):

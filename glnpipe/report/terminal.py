@@ -105,7 +105,7 @@ def print_report(report: Report, tables: list[str] | None = None) -> None:
 def _print_grid(contents: "Contents") -> None:
     results = contents.grid_results()
     if groups := group_runs(results):
-        print_table(summary(groups, telling(groups) or ["learner"], "Scores in percent"))
+        print_table(summary(groups, telling(groups) or ["learner"], "Scores; fractions in percent"))
         _print_caveats(caveats.of_runs(results.values()))
     unfinished = [result for result in results.values() if result.state != "complete"]
     if unfinished or contents.awaited:

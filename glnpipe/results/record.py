@@ -43,6 +43,10 @@ class Result(BaseModel, allow_inf_nan=False, extra="allow"):
     chance: list[float] = []  # [phase]: what uniform guessing would score
     predicted_right: list[int | None] = []  # [phase]: training samples predicted rightly before they were learned
     interim_accuracy: list[float] = []  # after every `score_every` samples
+    auroc: list[float | None] = []  # [phase], of the novelty scores; None once no class is yet to come
+    label_lag: int | None = None  # if novelty was measured
+    arrivals: list[int] = []  # [class]: the place of its first sample in the stream, from 0
+    alarms: list[int] = []  # places in the stream
     metrics: dict[str, list[float | None]] = {}  # name: [phase], from `Learner.metrics`
     labels: list[int | str] = []  # of the confusion matrix; the classes, unless tasks are scored
     confusion: list[list[int]] = []  # [true][predicted], after the last phase
@@ -72,6 +76,8 @@ class Result(BaseModel, allow_inf_nan=False, extra="allow"):
         if not self.accuracy:
             return {}
         curves = {name: metric.curve(self.class_accuracy) for name, metric in METRICS.items() if metric.curve}
+        if self.auroc:
+            curves["novelty_auroc"] = self.auroc
         return {"accuracy": self.accuracy, **curves}
 
     def settings(self) -> dict[str, Any]:

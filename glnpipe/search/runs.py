@@ -85,6 +85,8 @@ class Preparer:
         needed = experiment.learner.memory(
             experiment.features.width, len(experiment.stream.targets), experiment.samples
         )
+        if config.novelty:  # a second learner raises the alarms
+            needed *= 2
         self.most_memory = max(self.most_memory, needed)
         available = self._memory or machine.memory(self._workers)
         if needed <= available:

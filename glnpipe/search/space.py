@@ -19,7 +19,9 @@ _NOT_SEARCHED = {
     "seed": "Seeds are replicates: set sweep.seeds.",
     "split": "Trials are scored on the validation split.",
     "holdout": "All trials must be scored on the same samples.",
-} | dict.fromkeys(("sweep", "wandb", "output", "device", "hydra", "score_every"), "Give it one value.")
+} | dict.fromkeys(
+    ("sweep", "wandb", "output", "device", "hydra", "score_every", "novelty", "label_lag"), "Give it one value."
+)
 
 _BENCHMARK = "dataset", "scenario", "experiment"  # each choice of these gets a search of its own
 _MOST_BENCHMARKS, _MOST_CHOICES = 100, 1000

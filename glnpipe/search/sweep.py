@@ -112,6 +112,8 @@ def _check(space: Space, probes: list[Config]) -> None:
     for name in settings.objectives:
         if name not in METRICS:
             raise UserError(f"There is no metric {name} to optimise. {choose_from(name, METRICS)}")
+        if (needed := METRICS[name].needs) and not getattr(probes[0], needed):
+            raise UserError(f"{name} is measured only if `{needed}` is set. Set it, or change sweep.objectives.")
     directions = [METRICS[name].direction for name in settings.objectives]
     if settings.directions not in (None, directions):
         raise UserError(

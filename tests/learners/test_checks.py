@@ -39,6 +39,22 @@ class PredictsPositions(NearestMean):
         return np.argsort(self.heads.labels)[np.zeros(len(x), int)]
 
 
+class LearnsFromNovelty(NearestMean):
+    def novelty(self, x):
+        self.learn(x, self.predict(x))
+        return x[:, 0]
+
+
+class ScoresAgainstTheBatch(NearestMean):
+    def novelty(self, x):
+        return x[:, 0] - x.mean()
+
+
+class ScoresEachFeature(NearestMean):
+    def novelty(self, x):
+        return x
+
+
 @pytest.mark.parametrize(
     ("faulty", "message"),
     [
@@ -48,6 +64,9 @@ class PredictsPositions(NearestMean):
         (CentresEachBatch, "batches"),
         (ScalesInPlace, "its arguments"),
         (PredictsPositions, "learned label"),
+        (LearnsFromNovelty, "novelty must change nothing"),
+        (ScoresAgainstTheBatch, "on its own"),
+        (ScoresEachFeature, "a number a sample"),
     ],
 )
 def test_each_kind_of_fault_is_named(faulty, message):

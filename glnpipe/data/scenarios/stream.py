@@ -35,6 +35,17 @@ class Stream:
     tests: list[list[Selection]]  # what to score after each phase
     notes: list[str]  # sentences for the user
 
+    def arrivals(self) -> list[int]:
+        """The place in the stream of each class's, or task's, first sample."""
+        return np.unique(np.concatenate([phase.groups for phase in self.phases]), return_index=True)[1].tolist()
+
+    def between(self, start: int, stop: int) -> Iterator[Selection]:
+        """The training samples at these places in the stream, whichever phases they lie in."""
+        for phase in self.phases:
+            if start < len(phase.rows) and stop > 0:
+                yield phase[max(start, 0) : stop]
+            start, stop = start - len(phase.rows), stop - len(phase.rows)
+
 
 def build(scenario: Scenario, split: Split, features: int, seed: int) -> Stream:
     """Ask the scenario for its table, and fill that with samples.

@@ -8,6 +8,7 @@ from pydantic import Field, validate_call
 
 from glnpipe.learners.base import Heads, Learner, grown, segments
 from glnpipe.learners.kernels import kernel
+from glnpipe.learners.novelty import mahalanobis_angle
 from glnpipe.learners.statistics import Discriminant, Scaler, is_power_of_two
 
 
@@ -120,8 +121,15 @@ class StreamingLDA(Learner):
                 self.discriminant.refresh(self._units())
         return predicted
 
-    def predict(self, x: np.ndarray) -> np.ndarray:
+    def solved(self) -> Discriminant:
+        """The exact solution for all samples so far."""
         if not self._solved:
             self._solved = copy.copy(self.discriminant)
             self._solved.refresh(self._units(), afresh=True)
-        return self.heads.best(self._solved.scores(x))
+        return self._solved
+
+    def predict(self, x: np.ndarray) -> np.ndarray:
+        return self.heads.best(self.solved().scores(x))
+
+    def novelty(self, x: np.ndarray) -> np.ndarray:
+        return mahalanobis_angle(self.solved(), x)

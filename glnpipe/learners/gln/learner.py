@@ -10,6 +10,7 @@ from glnpipe.learners.base import Heads, Learner, segments
 from glnpipe.learners.base_prediction import BasePrediction
 from glnpipe.learners.gln.gating import Gating, Prototype
 from glnpipe.learners.gln.network import Network
+from glnpipe.learners.novelty import doubt, mahalanobis_angle
 from glnpipe.learners.outliers import Outliers
 from glnpipe.learners.rehearsal import Rehearsal
 from glnpipe.learners.state import Stateful
@@ -153,6 +154,13 @@ class GLN(Learner, Stateful):
 
     def predict(self, x: np.ndarray) -> np.ndarray:
         return self.heads.best(self.logits(x))
+
+    def novelty(self, x: np.ndarray) -> np.ndarray:
+        self._check_width(x)
+        base = self.settled()
+        if base.discriminant:
+            return mahalanobis_angle(base.discriminant, x)
+        return doubt(base.verdict.sharpness * self.logits(x))
 
     def metrics(self) -> dict[str, float]:
         measured = {"trust": self.settled().verdict.trust} if self._holdout else {}

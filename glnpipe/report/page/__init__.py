@@ -90,7 +90,7 @@ def _score_tables(contents: Contents, groups: list[Group], varied: list[str]) ->
     for split in ("test", "validation"):
         if own := [group for group in groups if group.first.split == split]:
             keys = telling(own) or [key for key in varied if key in own[0].settings] or ["learner"]
-            table = summary(own, keys, f"Scores on {split} data, in percent")
+            table = summary(own, keys, f"Scores on {split} data; fractions in percent")
             table = table.without("Split")
             links = [contents.label(next(iter(group.runs))) for group in own]
             tables.append({"id": f"scores-{split}", "table": table, "links": links})

@@ -15,7 +15,6 @@ from glnpipe.report.measures import Measure, own_curves
 from glnpipe.report.reading import Contents, natural
 from glnpipe.report.statistics import band
 from glnpipe.report.trials import ending
-from glnpipe.results.metrics import METRICS
 
 _CHOICES = 12  # a numeric setting with more values is filtered by a range
 
@@ -47,9 +46,9 @@ def describe_group(contents: Contents, group: Group) -> dict[str, Any]:
 
 def curve_labels(groups: list[Group]) -> list[list[str]]:
     """The name and the axis label of each curve that can be shown."""
-    ours = [name for name, metric in METRICS.items() if metric.curve]
-    own = dict.fromkeys(name for group in groups for name in own_curves(group.first))
-    return [[name, Measure.named(name).label] for name in ["accuracy", *ours, *own]]
+    ours = [name for group in groups for name in group.first.curves()]
+    own = [name for group in groups for name in own_curves(group.first)]
+    return [[name, Measure.named(name).label] for name in dict.fromkeys(["accuracy", *ours, *own])]
 
 
 def filters(groups: list[Group], keys: list[str]) -> list[dict[str, Any]]:

@@ -31,7 +31,7 @@ def describe(contents: Contents, root: Path) -> dict[str, Any]:
     links = [contents.label(runs[trial.number][0]) if trial.number in runs else None for trial in listed]
 
     seeds = max(map(len, runs.values()), default=1)
-    title = "Trials, on validation data, in percent" + (f": means over {seeds} seeds" if seeds > 1 else "")
+    title = "Trials, on validation data; fractions in percent" + (f": means over {seeds} seeds" if seeds > 1 else "")
     table = trials.trials_table(search, listed, title)
     table.header.append("State")
     points = []

@@ -1,0 +1,38 @@
+"""Scores of how unlike the known classes a sample is. docs/novelty.md compares them with others."""
+
+import numpy as np
+
+from glnpipe.learners.statistics import Discriminant
+
+
+def squared_distance(discriminant: Discriminant, x: np.ndarray) -> np.ndarray:
+    """Mahalanobis's, from each sample to the centre of the class means."""
+    from scipy.linalg import solve_triangular
+
+    scaled = ((x - discriminant.centre) / discriminant.units).astype(np.float32)
+    whitened = solve_triangular(discriminant.factor, scaled.T, trans="T", overwrite_b=True, check_finite=False)
+    return np.einsum("ft,ft->t", whitened, whitened, dtype=float)
+
+
+def mahalanobis_angle(discriminant: Discriminant, x: np.ndarray) -> np.ndarray:
+    """1 less the cosine between each sample and the nearest class mean, in whitened space, seen from the centre.
+
+    A single class is itself the centre and has no direction, so the distance from it takes the angle's place.
+    """
+    distances = np.sqrt(squared_distance(discriminant, x))
+    if len(discriminant.biases) == 1:
+        return distances
+    products, lengths = discriminant.scores(x) - discriminant.biases, np.sqrt(np.abs(2 * discriminant.biases))
+    return 1 - (products / np.maximum(np.outer(distances, lengths), 1e-30)).max(1)
+
+
+def doubt(logits: np.ndarray) -> np.ndarray:
+    """The log-odds against each sample's likeliest class. They are 0 while there is no other class.
+
+    >>> doubt(np.log([[0.5, 0.25, 0.25], [0.1, 0.8, 0.1]])).round(2).tolist()
+    [0.0, -1.39]
+    """
+    if logits.shape[1] == 1:
+        return np.zeros(len(logits))
+    ordered = np.sort(logits.astype(float), axis=1)
+    return np.logaddexp.reduce(ordered[:, :-1], axis=1) - ordered[:, -1]
