@@ -25,7 +25,7 @@ class Neighbours(Learner):
         self.offered: list[int] = []
 
     def memory(self, features: int, classes: int, samples: int) -> int:
-        return 20 * features * min(self._buffer, samples)
+        return 8 * features * min(self._buffer, samples)  # `predict` makes a copy
 
     def learn(self, x: np.ndarray, y: np.ndarray) -> None:
         if not self.heads:
@@ -51,7 +51,9 @@ class Neighbours(Learner):
         kept = np.array([sample for samples in self.kept for sample in samples])
         labels = np.repeat(self.heads.labels, [len(samples) for samples in self.kept])
         if self._standardise:
-            kept, x = self.scaler.in_spreads(kept), self.scaler.in_spreads(x)
+            x = self.scaler.in_spreads(x)
+            for part in np.array_split(kept, len(kept) // 1024 + 1):  # at once, it would take five times the buffer
+                part[:] = self.scaler.in_spreads(part)
         return KNeighborsClassifier(min(self._k, len(kept))).fit(kept, labels).predict(x)
 
 
