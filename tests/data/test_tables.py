@@ -164,6 +164,14 @@ def test_missing_numbers_are_dropped_or_flagged_on_request():
     assert read(text, missing="flag")[1] == [[1.5, 2, 0], [3, 0, 1], [5, -60, 0], [6, 0, 1], [7, 8, 0]]
 
 
+def test_rows_without_a_label_are_dropped_on_request():
+    samples, x = read(CLEAN + "7,8,\n9,1, \n", missing="drop")
+    assert (samples.labels, x) == (["NA", "007", "NA"], [[1.5, 2], [3, 4], [5, -60]])
+    assert "Left out 2 of 5 rows for a missing label." in samples.notes
+    pd.DataFrame({"a": [0.5, 1.5, 2.5], "label": pd.array([1, None, 2])}).to_parquet("t.parquet")
+    assert list(map(str, read(Path("t.parquet"), missing="drop")[0].labels)) == ["1", "2"]
+
+
 def test_labels_that_only_look_alike_stay_apart():
     labels = ["007", "7", "7.0", "NA", "1.1", "1.10", "total", "average"] * 10
     samples, _ = read("a,label\n" + "".join(f"0.5,{label}\n" for label in labels))

@@ -13,7 +13,7 @@ from glnpipe.data.tables.cells import Cells
 from glnpipe.data.tables.columns import Column, choose_columns
 from glnpipe.data.tables.files import read_table
 from glnpipe.data.tables.matrix import Missing, feature_matrix
-from glnpipe.data.tables.rows import drop_rows_without_a_sample
+from glnpipe.data.tables.rows import drop_rows_without_a_label, drop_rows_without_a_sample
 from glnpipe.data.tables.vectors import spread_vectors
 from glnpipe.support.errors import UserError
 
@@ -29,7 +29,7 @@ class Table(Source):
         keep: Columns that are features, though they look like ids or like the label.
         categories: Columns to read as categories, though they look like numbers or free text.
         decimal: The decimal mark.
-        missing: What a missing number leads to.
+        missing: What a missing number leads to. "drop" also leaves out rows without a label.
         label_case: Whether labels that differ only in case are one class.
     """
 
@@ -99,8 +99,10 @@ class Table(Source):
         if len(cells.rows) and not np.isscalar(cells.columns[label][0]):
             raise cells.error(0, label, "is not a single label. Give each row a name or a number.")
         drop_rows_without_a_sample(cells, label, classes)
+        if self.missing == "drop":
+            drop_rows_without_a_label(cells, label)
         if not len(cells.rows):
-            raise UserError(f"{path} has no rows. Check that it is the right file.")
+            raise UserError(f"{path} has no rows with a label. Check that it is the right file.")
         return cells
 
     def _label_column(self, cells: Cells) -> str:
@@ -112,7 +114,8 @@ class Table(Source):
         text, column = cells.text(name), cells.columns.pop(name)
         if (is_empty := text == "").any():
             raise UserError(
-                f"{cells.path}: row {cells.rows[is_empty.argmax()]} has no label. Fill it in, or delete the row."
+                f"{cells.path}: row {cells.rows[is_empty.argmax()]} has no label. "
+                "Fill it in, or leave such rows out with dataset.missing=drop."
             )
         return column.tolist() if column.dtype.kind in "iu" else text.tolist()
 

@@ -1,4 +1,4 @@
-"""Rows that hold no sample: totals, footnotes, and the header again."""
+"""Rows that hold no sample: totals, footnotes, the header again, and those that lack a label."""
 
 from collections import Counter
 from collections.abc import Collection
@@ -29,6 +29,14 @@ def drop_rows_without_a_sample(cells: Cells, label: str, classes: Collection[str
         rows = listing(cells.rows[~wanted].tolist())
         cells.notes.append(f"Left out totals, footnotes or repeated headers: row {rows}.")
         cells.keep_rows(wanted)
+
+
+def drop_rows_without_a_label(cells: Cells, label: str) -> None:
+    """Leave those rows out of `cells`, with a note."""
+    has_label = cells.text(label) != ""
+    if not has_label.all():
+        cells.notes.append(f"Left out {np.sum(~has_label):,} of {len(has_label):,} rows for a missing label.")
+        cells.keep_rows(has_label)
 
 
 def _holds_no_sample(cells: Cells, position: int, label: str) -> bool:
