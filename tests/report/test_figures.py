@@ -54,6 +54,16 @@ def test_a_comparison_shows_its_intervals(drawn):
     assert "comparison-curves.pdf" in drawn
 
 
+def test_a_comparison_plots_accuracy_against_memory(drawn):
+    finals = FINALS | {"slda": {"ci": [0.3, 0.4], "cir2": [0.6, 0.7]}}
+    sizes = {"gln": 2 * 10**8, "slda": 5000}
+    build_report(made.table("out", finals, more=lambda row, _: {"state_bytes": sizes[row]}))
+    ci, cir2 = drawn["comparison-memory.png"].axes
+    assert (ci.get_title(), cir2.get_title(), ci.get_xscale()) == ("ci", "cir2", "log")
+    dots = np.concatenate([line.get_xydata() for line in cir2.lines[::2]])
+    assert dots == pytest.approx(np.array([[2e8, 92], [5000, 65]]))
+
+
 def test_a_grid_gets_a_panel_for_each_task_and_a_search_gets_no_figure(drawn):
     build_report(made.search("search", [0.5, 0.6], tested=[0.5]))
     assert not drawn

@@ -15,7 +15,7 @@ from glnpipe.support.files import digest, file_digest, write_text
 if TYPE_CHECKING:
     from glnpipe.report.reading import Contents, Sheet
 
-KINDS = ("curves", "scores", "classes", "shares", "first_class", "separability", "saliency")
+KINDS = ("curves", "scores", "memory", "classes", "shares", "first_class", "separability", "saliency")
 _GRID_ROWS = 120  # more would not be legible
 
 Runs = dict[Path, Result]  # replicates
@@ -92,7 +92,7 @@ def _sheet_plans(name: str, sheet: "Sheet") -> dict[str, Plan]:
 
     plans = {}
     if sheet.layout.compared:
-        plans = {f"{name}-{kind}": plan(kind, sheet.layout.title, []) for kind in ("scores", "curves")}
+        plans = {f"{name}-{kind}": plan(kind, sheet.layout.title, []) for kind in ("scores", "curves", "memory")}
     prefix = name.removesuffix(sheet.name)  # the directory of a table that lies deeper than the report
     for number, figure in sheet.layout.figures.items():
         plans[prefix + number] = plan(figure.kind, figure.title, figure.rows)

@@ -1,5 +1,6 @@
 """Drawing a plan, and the kinds of figure that need only results."""
 
+import itertools
 import textwrap
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -10,10 +11,11 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.image import AxesImage
+from matplotlib.ticker import NullFormatter
 
 from glnpipe.report.figures import Plan, Runs
 from glnpipe.report.figures.canvas import STYLE, by_phase, cells, legend, panels, styles, wrapped
-from glnpipe.report.measures import Measure, values_of
+from glnpipe.report.measures import BYTES, Measure, size, values_of
 from glnpipe.report.palette import COLOURS
 from glnpipe.report.statistics import band, estimate
 from glnpipe.support.files import atomic
@@ -75,6 +77,38 @@ def scores(figure: Figure, plan: Plan) -> None:
         axes.grid()
     if _has_replicates(plan):
         figure.supxlabel("Dots: means. Lines: 95% intervals. Ticks: replicates", fontsize=8, color="dimgrey")
+
+
+def memory(figure: Figure, plan: Plan) -> None:
+    """Each row's mean and its 95% interval, against what the learner holds; one panel for each metric and column."""
+    style, handles = styles(row for rows in plan.columns.values() for row in rows), {}
+    markers = dict(zip(style, itertools.cycle("osD^vPX"), strict=False))  # colours alone run out
+    wanted = [(metric, column) for metric in plan.metrics for column in plan.columns]
+    for axes, (metric, column) in zip(panels(figure, [column for _, column in wanted]), wanted, strict=True):
+        measure, places = Measure.named(metric), []
+        for row, runs in plan.columns[column].items():
+            values = [measure.scaled(value) for value in values_of(metric, runs.values())]
+            if values and (sizes := values_of(BYTES, runs.values())):
+                found, colour = estimate(values), style[row]["color"]
+                places.append(max(np.median(sizes), 1))
+                (handles[row],) = axes.plot(places[-1], found.mean, markers[row], color=colour, markersize=6)
+                if len(values) > 1:
+                    axes.plot([places[-1]] * 2, np.array([found.low, found.high]), color=colour, linewidth=1)
+        _by_bytes(axes, places or [1])
+        axes.set_ylabel(wrapped(f"{measure.label}, on {_splits(plan.columns[column])}", 32))
+        axes.grid()
+    if _has_replicates(plan):
+        figure.supxlabel("Dots: means, at the median memory. Lines: 95% intervals", fontsize=8, color="dimgrey")
+    legend(figure, handles)
+
+
+def _by_bytes(axes: Axes, sizes: list[float]) -> None:
+    """A logarithmic axis of whole decades, so that at least two are marked."""
+    low, high = np.floor(np.log10(min(sizes) / 1.2)), np.ceil(np.log10(max(sizes) * 1.2))
+    axes.set(xscale="log", xlim=(10**low, 10**high), xlabel="Memory held")
+    axes.xaxis.set_major_formatter(lambda value, _: size(value))
+    axes.xaxis.set_minor_formatter(NullFormatter())
+    axes.locator_params("x", numticks=6)
 
 
 def _class_names(runs: Runs) -> list[str]:
@@ -165,7 +199,7 @@ def first_class(figure: Figure, plan: Plan) -> None:
 
 
 def _kind(name: str) -> Callable[[Figure, Plan], None]:
-    ours = {kind.__name__: kind for kind in (curves, scores, classes, shares, first_class)}
+    ours = {kind.__name__: kind for kind in (curves, scores, memory, classes, shares, first_class)}
     if name in ours:
         return ours[name]
     from glnpipe.report.figures import of_data  # loads the learners
