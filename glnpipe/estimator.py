@@ -11,9 +11,10 @@ from sklearn.utils import check_random_state
 from sklearn.utils.multiclass import check_classification_targets, unique_labels
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from glnpipe.config.component import Component
 from glnpipe.config.compose import Composer
 from glnpipe.config.overrides import as_overrides, from_mapping
-from glnpipe.config.schema import Component, Config, flatten
+from glnpipe.config.schema import Config, flatten
 from glnpipe.learners import saving
 from glnpipe.learners.gln import GLN
 

@@ -7,15 +7,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from glnpipe.results.layout import INDEX, ORDER, Layout, read_index, read_order
+from glnpipe.results.layout import INDEX, MANIFEST, ORDER, Layout, read_index, read_order
 from glnpipe.results.record import FILE, PROGRESS, SUPERSEDED, Result, read_all
 from glnpipe.support.console import err
 from glnpipe.support.errors import UserError
 
 if TYPE_CHECKING:
     from glnpipe.results.study import Search
-
-_MANIFEST = "sweep.json"  # importing it from `results.storage` would load Optuna for every grid
 
 
 @dataclass
@@ -116,7 +114,7 @@ def _read_folder(contents: Contents, folder: Path, files: list[str]) -> None:
         for name, layout in sorted(read_index(folder).items()):
             prefix = folder.relative_to(contents.base).parts
             contents.sheets["-".join([*prefix, name])] = _fill(contents, folder, name, layout)
-    if _MANIFEST in files:
+    if MANIFEST in files:
         contents.searches[folder] = _read_search(contents, folder)
 
 

@@ -1,4 +1,4 @@
-"""Which results a directory's tables show, and in which order."""
+"""What a directory says of its results: which of them its tables show, and in which order."""
 
 import json
 from pathlib import Path
@@ -10,6 +10,7 @@ from glnpipe.support.errors import UserError
 from glnpipe.support.files import write_text
 
 INDEX, ORDER = "reproduction.json", "order.txt"
+MANIFEST = "sweep.json"  # marks the directory of a search
 
 
 class Layout(BaseModel):

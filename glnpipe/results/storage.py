@@ -13,11 +13,12 @@ from optuna.storages.journal import JournalFileBackend
 from optuna.storages.journal._file import BaseJournalFileLock
 from pydantic import BaseModel
 
+from glnpipe.results.layout import MANIFEST
 from glnpipe.results.metrics import METRICS
 from glnpipe.support.errors import UserError
 from glnpipe.support.files import lock_of, write_text
 
-MANIFEST, JOURNAL, URL = "sweep.json", "study.journal", "GLNPIPE_STORAGE"
+JOURNAL, URL = "study.journal", "GLNPIPE_STORAGE"
 
 
 class Winner(BaseModel):

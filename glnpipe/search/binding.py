@@ -10,8 +10,9 @@ from typing import Any
 from glnpipe.config.overrides import key_of
 from glnpipe.config.schema import Config, flatten
 from glnpipe.results.identity import changes
+from glnpipe.results.layout import MANIFEST
 from glnpipe.results.record import FILE
-from glnpipe.results.storage import MANIFEST, URL, Manifest, create_study
+from glnpipe.results.storage import URL, Manifest, create_study
 from glnpipe.search.runs import Run
 from glnpipe.search.space import Space
 from glnpipe.support.errors import UserError

@@ -43,10 +43,10 @@ class Sweep:
     def __init__(self, space: Space, name: str, root: Path, runner: Runner, label: str = "") -> None:
         self.root, self._space, self._runner = root, space, runner
         self._label = f" of {label}" if label else ""
-        self._probes = [trial_config(space, values) for values in space.probes()]
-        config = self._probes[0]
-        _check(space, self._probes)
-        runs = [runner.prepare(probe, "") for probe in self._probes]
+        self.probes = [trial_config(space, values) for values in space.probes()]
+        config = self.probes[0]
+        _check(space, self.probes)
+        runs = [runner.prepare(probe, "") for probe in self.probes]
         for metric in config.sweep.objectives:
             if METRICS[metric].curve and any(len(run.blank.train_counts) == 1 for run in runs):
                 raise UserError(f"{metric} needs two phases or more. Change sweep.objectives or the scenario.")
@@ -55,8 +55,8 @@ class Sweep:
         binding.checked(root, self._manifest, config.sweep.allow_changes)
 
     def start(self) -> None:
-        binding.bind(self.root, self._manifest, self._probes[0].sweep.allow_changes)
-        for probe in self._probes:
+        binding.bind(self.root, self._manifest, self.probes[0].sweep.allow_changes)
+        for probe in self.probes:
             self._runner.prepare.features(probe).encode()
         if (left := self.trials.remaining()) < self.trials.total:
             out.print(f"Resuming {self.root}: {left} of {self.trials.total} trials are still to do")
@@ -96,7 +96,7 @@ class Sweep:
             trial=best.number,
             validation=dict(zip(objectives, best.values, strict=True)),
             test={name: [getattr(result, name) for result in results] for name in objectives if results},
-            phases=self._probes[0].sweep.tune_phases,
+            phases=self.probes[0].sweep.tune_phases,
             command=str(search.command(best)),
         )
         search.manifest.write(self.root)
@@ -140,12 +140,12 @@ def run_trials(sweeps: Sequence[Sweep], runner: Runner) -> None:
 
 def plan_sweeps(space: Space, name: str, runner: Runner) -> list[Sweep]:
     """A search for each data set and scenario in the space."""
-    warn_of_unused(space.fixed, [space.compose(space.overrides(values)) for values in space.probes()])
     sweeps = []
     for benchmark, own_space in space.by_benchmark():
         label = " ".join(benchmark)
         root = runner.root / folder_name(",".join(benchmark))
         sweeps.append(Sweep(own_space, name, root, runner, label))
+    warn_of_unused(space.fixed, [probe for sweep in sweeps for probe in sweep.probes])
     return sweeps
 
 

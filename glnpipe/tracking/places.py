@@ -6,12 +6,11 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from glnpipe.results.layout import INDEX, read_index, read_order
+from glnpipe.results.layout import INDEX, MANIFEST, read_index, read_order
 from glnpipe.results.record import FILE, SUPERSEDED
 from glnpipe.support.files import try_lock
 from glnpipe.tracking.receipts import RECEIPT
 
-MANIFEST = "sweep.json"
 _JOB_TYPES = {"trials": "trial", "confirmations": "confirmation"}
 
 

@@ -9,10 +9,11 @@ from pathlib import Path
 from typing import Any
 
 from glnpipe.config.schema import flatten
+from glnpipe.results.layout import MANIFEST
 from glnpipe.results.record import FILE, SUPERSEDED, Result
 from glnpipe.support.files import bundled, digest
 from glnpipe.tracking.migrations import earlier_run_id
-from glnpipe.tracking.places import MANIFEST, Cell, place_of
+from glnpipe.tracking.places import Cell, place_of
 from glnpipe.tracking.privacy import public
 
 _BENCHMARK = "dataset", "holdout", "encoder", "scenario", "split"  # scores are comparable where these are equal

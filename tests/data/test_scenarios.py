@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from helpers import cli, compose, write
 
-from glnpipe.config.schema import Holdout
+from glnpipe.config.streams import Holdout
 from glnpipe.data import scenarios
 from glnpipe.data.splits import split
 from glnpipe.results import metrics
