@@ -21,6 +21,7 @@ Precision = Literal["auto", "float32", "bfloat16"]
 State = dict[str, "torch.Tensor"]
 
 _CIFAR_MEAN, _CIFAR_DEVIATION = (0.4914, 0.4822, 0.4465), (0.2471, 0.2435, 0.2616)
+_PIXELS_AT_ONCE = 2**18  # on a CPU, where more would take the network's activations out of the cache
 
 
 class Encoder:
@@ -36,6 +37,10 @@ class Encoder:
     image_size: int | None = None  # what images of mixed sizes are to be read at
     trained_on: str | None = None
     precision = "float32"
+    # One pass may give several kinds of features, which are then cached together.
+    joint_outputs: tuple[str, ...] = ("x",)
+    chosen_output = "x"  # the one that `__call__` gives
+    output_setting: str | None = None  # the setting that chooses it, and changes nothing else
 
     @validate_call
     def __init__(self, *, image_size: Size | None = None) -> None:
@@ -50,6 +55,10 @@ class Encoder:
         if batch.ndim == 4 and self.image_size and batch.shape[1:3] != (self.image_size,) * 2:
             batch = _resized(batch, self.image_size).permute(0, 2, 3, 1).numpy()
         return batch.reshape(len(batch), -1)
+
+    def all_outputs(self, batch: np.ndarray) -> list[np.ndarray]:
+        """The features for each of `joint_outputs`, which have one width."""
+        return [self(batch)]
 
 
 def _resized(images: np.ndarray, size: int, device: str = "cpu") -> "torch.Tensor":
@@ -96,7 +105,8 @@ class Timm(Encoder):
     @functools.cached_property
     def network(self) -> Any:
         import timm
-        import torch
+
+        from glnpipe.data.quick_layers import speed_up
 
         logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
         options: dict[str, Any] = {}
@@ -109,7 +119,7 @@ class Timm(Encoder):
                 f"Cannot load the timm model {self.model} ({str(error).strip().splitlines()[0]}). "
                 "Check its name and the network, or pass a file as encoder.weights."
             ) from error
-        self._check_size(network.eval())
+        self._check(network.eval())
         if self.weights:
             try:
                 state = timm.models.load_state_dict(str(self.weights), weights_only=True)
@@ -122,9 +132,10 @@ class Timm(Encoder):
                     "Objects are not unpickled: save model.state_dict() of that architecture."
                 ) from error
         self.device = resolve_device(self.device)
-        return network.to(self.device).to(memory_format=torch.channels_last)
+        speed_up(network.to(self.device), self.precision)
+        return network
 
-    def _check_size(self, network: Any) -> None:
+    def _check(self, network: Any) -> None:
         import torch
 
         channels, _, own_size = network.pretrained_cfg["input_size"]
@@ -151,6 +162,9 @@ class Timm(Encoder):
         return self.network(x)
 
     def __call__(self, batch: np.ndarray) -> np.ndarray:
+        return self._forward(batch)
+
+    def _forward(self, batch: np.ndarray) -> np.ndarray:
         if batch.ndim != 4 or batch.shape[3] not in (1, 3):
             raise UserError("This encoder takes grey or RGB images, and the data set has none. Use encoder=none.")
         if batch.min() < 0 or batch.max() > 1:
@@ -159,14 +173,22 @@ class Timm(Encoder):
 
         config = self.network.pretrained_cfg
         mean, deviation = (torch.tensor(config[key], device=self.device).view(3, 1, 1) for key in ("mean", "std"))
+        at_once = max(_PIXELS_AT_ONCE // self.image_size**2, 1) if self.device == "cpu" else len(batch)
+        features = []
         with torch.inference_mode(), torch.backends.cudnn.flags(enabled=True, allow_tf32=False):  # as on a CPU
-            images = (_resized(batch, self.image_size, self.device) - mean) / deviation
-            with torch.autocast(images.device.type, torch.bfloat16, enabled=self.precision == "bfloat16"):
-                return self._features(images).float().cpu().numpy()
+            for start in range(0, len(batch), at_once):
+                images = (_resized(batch[start : start + at_once], self.image_size, self.device) - mean) / deviation
+                with torch.autocast(images.device.type, torch.bfloat16, enabled=self.precision == "bfloat16"):
+                    features.append(self._features(images))
+            return torch.cat(features).float().cpu().numpy()
 
 
 class ResNet50(Timm):
-    """Block 3 max-pooled to 2x1, or block 4 to 1x1: 2,048 values either way. The rest is as in `Timm`."""
+    """Block 3 max-pooled to 2x1, or block 4 to 1x1: 2,048 values either way. One pass gives both.
+
+    Args:
+        block: The one to give. The other arguments are as in `Timm`.
+    """
 
     @validate_call
     def __init__(
@@ -181,6 +203,15 @@ class ResNet50(Timm):
     ) -> None:
         super().__init__(model=model, image_size=image_size, weights=weights, precision=precision, device=device)
         self.block = block
+        if type(self) is ResNet50:  # in a subclass, the block may change more
+            self.joint_outputs, self.chosen_output, self.output_setting = ("block3", "block4"), f"block{block}", "block"
+
+    def _check(self, network: Any) -> None:
+        import timm
+
+        if not isinstance(network, timm.models.ResNet):
+            raise UserError(f"encoder.model={self.model} is no ResNet. Use encoder=timm for it.")
+        super()._check(network)
 
     def _fit(self, network: Any, state: State) -> State:
         import torch
@@ -195,5 +226,14 @@ class ResNet50(Timm):
     def _features(self, x: "torch.Tensor") -> "torch.Tensor":
         import torch
 
-        (x,) = self.network.forward_intermediates(x, indices=[self.block], stop_early=True, intermediates_only=True)
-        return torch.nn.functional.adaptive_max_pool2d(x, (2, 1) if self.block == 3 else 1).flatten(1)
+        pool = torch.nn.functional.adaptive_max_pool2d
+        block3, block4 = self.network.forward_intermediates(x, indices=[3, 4], intermediates_only=True)
+        return torch.stack([pool(block3, (2, 1)).flatten(1), pool(block4, 1).flatten(1)], dim=1)
+
+    def __call__(self, batch: np.ndarray) -> np.ndarray:
+        return self._forward(batch)[:, self.block - 3]
+
+    def all_outputs(self, batch: np.ndarray) -> list[np.ndarray]:
+        if len(self.joint_outputs) == 1:
+            return super().all_outputs(batch)
+        return list(self._forward(batch).swapaxes(0, 1))

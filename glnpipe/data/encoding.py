@@ -2,6 +2,7 @@
 
 import io
 import os
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -65,7 +66,11 @@ def survey(samples: Samples, encoder: Encoder) -> tuple[About, np.ndarray]:
 
 def encode(encoder: Encoder, batch: np.ndarray, start: int, width: int | None = None) -> np.ndarray:
     """The checked features, float32 [samples, width], of a batch that begins with sample number `start`."""
-    x = np.asarray(encoder(batch), "<f4")
+    return _checked(encoder(batch), batch, start, width)
+
+
+def _checked(features: np.ndarray, batch: np.ndarray, start: int, width: int | None) -> np.ndarray:
+    x = np.asarray(features, "<f4")
     if x.ndim != 2 or x.shape != (len(batch), width or x.shape[1]):
         raise UserError(
             f"The encoder turned samples of shape {batch.shape} into features of shape {x.shape}, where "
@@ -79,22 +84,26 @@ def encode(encoder: Encoder, batch: np.ndarray, start: int, width: int | None = 
     return x
 
 
-def write_features(path: Path, samples: Samples, encoder: Encoder, width: int, title: str) -> None:
-    """Encode into the .npy file `path`, after the whole batches that an interrupted call left there."""
+def write_features(paths: list[Path], samples: Samples, encoder: Encoder, width: int, title: str) -> None:
+    """Encode into an .npy file for each of the encoder's outputs, after what an interrupted call left there."""
     count, header = len(samples.labels), io.BytesIO()
     np.lib.format.write_array_header_1_0(header, {"descr": "<f4", "fortran_order": False, "shape": (count, width)})
-    with path.open("ab") as file:
-        if file.tell() < header.tell():
-            file.truncate(0)
-            file.write(header.getvalue())
-            file.flush()
-        rows_written = (path.stat().st_size - header.tell()) // (4 * width)
+    with ExitStack() as stack:
+        files = [stack.enter_context(path.open("ab")) for path in paths]
+        rows_written = max(min(file.tell() for file in files) - header.tell(), 0) // (4 * width)
         done = rows_written - rows_written % BATCH
-        file.truncate(header.tell() + 4 * width * done)
+        for file in files:
+            if done:
+                file.truncate(header.tell() + 4 * width * done)
+            else:
+                file.truncate(0)
+                file.write(header.getvalue())
         with progress(title, count - done) as advance:
             for start in range(done, count, BATCH):
                 batch = samples.read(slice(start, start + BATCH), encoder.image_size)
-                file.write(encode(encoder, batch, start, width).tobytes())
-                file.flush()
+                for file, x in zip(files, encoder.all_outputs(batch), strict=True):
+                    file.write(_checked(x, batch, start, width).tobytes())
+                    file.flush()
                 advance(len(batch))
-        os.fsync(file.fileno())
+        for file in files:
+            os.fsync(file.fileno())

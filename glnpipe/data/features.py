@@ -47,7 +47,8 @@ class Features:
     def __init__(self, dataset: Component, encoder: Component, device: str = "auto", key: str | None = None) -> None:
         self._dataset, self._encoder_config, self._device = dataset, encoder, device
         self.key = key or self._own_key()
-        self._directory = cache_root() / "features" / self.key
+        entry, _, self._output = self.key.partition("-")
+        self._directory = cache_root() / "features" / entry
         self._x: np.ndarray | None = None
         if not self._load():
             if key and key != self._own_key():
@@ -70,7 +71,7 @@ class Features:
     def encode(self) -> None:
         """Do the long work now, unless the cache has the features."""
         if self._x is None:
-            with lock_of(self._directory.parent, f"{self.key}.lock"):
+            with lock_of(self._directory.parent, f"{self._directory.name}.lock"):
                 if not self._load():
                     self._write_entry()
                     self._load()
@@ -137,7 +138,8 @@ class Features:
         """Read the cache; false if the entry is missing or damaged."""
         try:
             about = About(**json.loads((self._directory / "about.json").read_bytes()))
-            y, is_test, x = (np.load(self._directory / f"{name}.npy", mmap_mode="r") for name in ("y", "is_test", "x"))
+            names = "y", "is_test", self._output
+            y, is_test, x = (np.load(self._directory / f"{name}.npy", mmap_mode="r") for name in names)
         except (OSError, ValueError, EOFError, TypeError):
             return False
         mark_used(self._directory)
@@ -147,22 +149,24 @@ class Features:
     def _write_entry(self) -> None:
         self._directory.mkdir(parents=True, exist_ok=True)
         mark_used(self._directory)
-        partial = self._directory / "x.partial"
-        partial.touch()
-        needed = 4 * len(self.y) * self.width - partial.stat().st_size
+        partials = [self._directory / f"{output}.partial" for output in self._encoder.joint_outputs]
+        written = sum(partial.stat().st_size for partial in partials if partial.exists())
+        needed = 4 * len(self.y) * self.width * len(partials) - written
         make_room(self._directory.parent, needed)
         if needed > shutil.disk_usage(self._directory).free:
             raise UserError(
                 f"The features need {needed / 1e9:.1f} GB in {cache_root()}. Free space, or set GLNPIPE_CACHE."
             )
         try:
-            write_features(partial, self._samples, self._encoder, self.width, f"Encoding {self._dataset.name}")
+            write_features(partials, self._samples, self._encoder, self.width, f"Encoding {self._dataset.name}")
         finally:  # also after an interruption, whose batches the next command would take over
             if is_stale := self._data_has_changed():
-                partial.unlink()
+                for partial in partials:
+                    partial.unlink(missing_ok=True)
         if is_stale:
             raise SourceChanged("the data or the encoder changed")
         np.save(self._directory / "y.npy", self.y)
         np.save(self._directory / "is_test.npy", self.is_test)
         (self._directory / "about.json").write_text(json.dumps(asdict(self._about)))
-        partial.replace(self._directory / "x.npy")
+        for partial in partials:
+            partial.replace(partial.with_suffix(".npy"))

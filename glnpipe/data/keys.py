@@ -12,22 +12,26 @@ from glnpipe.support.files import digest, file_digest, named_path
 
 def data_key(dataset: Component, source: Source) -> str:
     """A digest of a data set's settings, its content and the code that reads it. `source` is what `dataset` builds."""
-    return digest([_inputs(dataset, source), code_digest(dataset.target)])
+    return digest([_inputs(dataset, source, None), code_digest(dataset.target)])
 
 
 def features_key(data: str, config: Component, encoder: Encoder) -> str:
-    """The same for features: of the `data_key`, and of the `encoder` that `config` builds."""
+    """The same for features: of the `data_key`, and of the `encoder` that `config` builds.
+
+    It reads ENTRY-OUTPUT: the cache entry of all that one pass gives, and which of those outputs is meant.
+    """
     code = code_digest(config.target), code_digest("glnpipe.data.encoding")
-    return digest([data, _inputs(config, encoder), encoder.precision, code])
+    entry = digest([data, _inputs(config, encoder, encoder.output_setting), encoder.precision, code])
+    return f"{entry}-{encoder.chosen_output}"
 
 
 def encoder_key(config: Component, encoder: Encoder) -> str:
     """What a kept model needs to stay the same. Bundled encoders give the same features in every version."""
     code = None if config.target.startswith("glnpipe.") else code_digest(config.target)
-    return digest([_inputs(config, encoder), code])
+    return digest([_inputs(config, encoder, encoder.output_setting), code])
 
 
-def _inputs(component: Component, built: Source | Encoder) -> list[Any]:
+def _inputs(component: Component, built: Source | Encoder, left_out: str | None) -> list[Any]:
     """Settings count by value, and by the content of the files that they name.
 
     One that the object keeps as a `Path` counts by content alone, so that data can be moved. A folder's content is
@@ -36,6 +40,8 @@ def _inputs(component: Component, built: Source | Encoder) -> list[Any]:
     fingerprint = built.fingerprint()
     settings = {}
     for key, value in component.options.items():
+        if key == left_out:
+            continue
         kept = getattr(built, key, None)
         if isinstance(kept, Path) and kept.is_file():
             settings[key] = file_digest(kept)

@@ -1,3 +1,4 @@
+import os
 from pathlib import Path
 
 import numpy as np
@@ -6,28 +7,89 @@ import timm
 import torch
 import torchvision
 
+from glnpipe.data import encoders
 from glnpipe.support.errors import UserError
 
+RESNET = "dataset=arrays", "dataset.path=a.npz", "encoder.weights=w.pt"
 
-@pytest.mark.parametrize(("block", "cifar"), [(3, True), (4, False)])
-def test_resnet_blocks_are_torchvisions(features, block, cifar):
+
+def with_used_normalisations(network):
+    """New ones hardly change their input, which would hide a fault in folding them."""
+    for layer in network.modules():
+        if isinstance(layer, torch.nn.BatchNorm2d):
+            layer.weight.data.uniform_(0.3, 1), layer.running_var.uniform_(0.5, 2)
+            layer.bias.data.normal_(0, 0.2), layer.running_mean.normal_(0, 0.2)
+    return network.eval()
+
+
+def save_images(samples):
+    images = np.random.default_rng(0).integers(0, 256, (samples, 3, 32, 32), np.uint8)
+    np.savez("a.npz", x_train=images, y_train=np.arange(samples) % 2)
+    return torch.from_numpy(images) / 255
+
+
+@pytest.mark.parametrize(("blocks", "cifar"), [((3, 4), True), ((4, 3), False)])
+def test_resnet_blocks_are_torchvisions_and_come_from_one_pass(features, monkeypatch, blocks, cifar):
     torch.manual_seed(0)
-    network = torchvision.models.resnet50(num_classes=10).eval()
+    network = with_used_normalisations(torchvision.models.resnet50(num_classes=10))
     mean, deviation = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
     if cifar:
         network.conv1 = torch.nn.Conv2d(3, 64, 3, padding=1, bias=False)
         mean, deviation = (0.4914, 0.4822, 0.4465), (0.2471, 0.2435, 0.2616)
     torch.save(network.state_dict(), "w.pt")
-    images = np.random.default_rng(0).integers(0, 256, (4, 3, 32, 32), np.uint8)
-    np.savez("a.npz", x_train=images, y_train=[0, 1, 0, 1])
-    data = features("dataset=arrays", "dataset.path=a.npz", f"encoder=resnet50_block{block}", "encoder.weights=w.pt")
-    with torch.no_grad():
-        x = torchvision.transforms.Normalize(mean, deviation)(torch.from_numpy(images) / 255)
-        x = torch.nn.Sequential(*list(network.children())[: 4 + block])(x)
-        expected = torch.nn.functional.adaptive_max_pool2d(x, (2, 1) if block == 3 else 1).flatten(1)
-    assert data.width == 2048
-    np.testing.assert_allclose(data.x, expected, rtol=1e-3, atol=1e-2)
-    assert (data.trained_on or "").startswith("CIFAR-10") == cifar
+    images, keys = torchvision.transforms.Normalize(mean, deviation)(save_images(4)), set()
+    for block in blocks:
+        data = features(*RESNET, f"encoder=resnet50_block{block}")
+        with torch.no_grad():
+            x = torch.nn.Sequential(*list(network.children())[: 4 + block])(images)
+            expected = torch.nn.functional.adaptive_max_pool2d(x, (2, 1) if block == 3 else 1).flatten(1)
+        assert data.width == 2048
+        np.testing.assert_allclose(data.x, expected, rtol=1e-4, atol=1e-4)
+        np.testing.assert_array_equal(features(key=data.key).x, data.x)  # as a worker finds them
+        assert (data.trained_on or "").startswith("CIFAR-10") == cifar
+        keys.add(data.key)
+        monkeypatch.delattr(encoders.Timm, "_forward", raising=False)
+    assert len(keys) == 2
+
+
+def test_both_blocks_carry_on_from_the_batch_that_both_have(features, monkeypatch):
+    def forward(self, batch):
+        if len(batch) == interrupt_at:
+            raise KeyboardInterrupt
+        sizes.append(len(batch))
+        return batch[:, 0, :2]  # two outputs of width 3
+
+    images, sizes, interrupt_at = save_images(300), [], 44
+    Path("w.pt").touch()
+    monkeypatch.setattr(encoders.Timm, "_forward", forward)
+    data = features(*RESNET, "encoder=resnet50_block3")
+    with pytest.raises(KeyboardInterrupt):
+        data.encode()
+    partial = data._directory / "block4.partial"
+    os.truncate(partial, partial.stat().st_size - 5)
+    sizes, interrupt_at = [], None
+    for block in (4, 3):
+        x = features(*RESNET, f"encoder=resnet50_block{block}").x
+        np.testing.assert_array_equal(x, images[:, :, 0, block - 3])
+    assert sizes == [1, 128, 44]
+
+
+@pytest.mark.parametrize(("size", "precision", "error"), [(20, "float32", 1e-5), (40, "bfloat16", 0.03)])
+def test_other_resnets_keep_their_features(features, monkeypatch, size, precision, error):
+    monkeypatch.setattr(encoders, "_PIXELS_AT_ONCE", 2 * size**2)
+    network = with_used_normalisations(timm.create_model("test_resnet", num_classes=0))
+    torch.save(network.state_dict(), "w.pt")
+    images = torch.rand(5, 3, size, size)
+    np.savez("a.npz", x_train=images, y_train=[0, 1, 0, 1, 0])
+    settings = "encoder.model=test_resnet", f"encoder.image_size={size}", f"encoder.precision={precision}"
+    expected = network((images - 0.5) / 0.5).detach().numpy()
+    assert np.linalg.norm(features(*RESNET, "encoder=timm", *settings).x - expected) < error * np.linalg.norm(expected)
+
+
+def test_blocks_need_a_resnet(features):
+    Path("w.pt").touch()
+    with pytest.raises(UserError, match="no ResNet"):
+        features("encoder=resnet50_block3", "encoder.model=test_vit", "encoder.weights=w.pt")
 
 
 class Payload:

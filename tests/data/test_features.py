@@ -125,7 +125,7 @@ def test_mnist_counts_by_content_and_needs_no_lock_in_its_root(features, monkeyp
         raise PermissionError("read-only file system")
 
     monkeypatch.setenv("GLNPIPE_DATA", str(tmp_path))
-    monkeypatch.setattr(builtin, "FileLock", read_only)
+    monkeypatch.setattr(builtin, "lock_of", read_only)
     for shade in (0, 255):
         write_mnist(shade)
         assert features("dataset=mnist").x.max() == shade / 255
@@ -141,7 +141,7 @@ def test_an_interrupted_encoding_carries_on_and_a_damaged_one_is_made_again(feat
     x, sizes, interrupt_at = save(77), [], 44
     monkeypatch.setattr(encoders.Encoder, "__call__", encode)
     data = features(*ARRAYS)
-    entry = Path(os.environ["GLNPIPE_CACHE"], "features", data.key)
+    entry = data._directory
     with pytest.raises(KeyboardInterrupt):
         _ = data.x
     with (entry / "x.partial").open("ab") as file:
@@ -192,7 +192,7 @@ def test_the_cache_drops_what_has_gone_unused_longest(features, monkeypatch, tmp
         np.savez("a.npz", **dict(zip(("x_train", "y_train"), blobs(1000, 250, seed=seed), strict=True)))  # 1 MB
         data = features("dataset=arrays", "dataset.path=a.npz")
         assert data.x.shape == (1000, 250)
-        return tmp_path / "features" / data.key
+        return data._directory
 
     monkeypatch.setenv("GLNPIPE_CACHE", str(tmp_path))
     monkeypatch.setenv("GLNPIPE_CACHE_GB", "0.0035")

@@ -7,12 +7,11 @@ from contextlib import suppress
 from typing import Any, Literal
 
 import numpy as np
-from filelock import FileLock
 from pydantic import validate_call
 
 from glnpipe.data.sources.base import Samples, Source, in_memory
 from glnpipe.support.errors import UserError
-from glnpipe.support.files import data_root, digest, file_digest
+from glnpipe.support.files import data_root, digest, file_digest, lock_of
 
 _UNREADABLE = OSError, RuntimeError, EOFError, ValueError, AssertionError, pickle.PickleError, zlib.error
 _MNIST_FILES = "train-images-idx3-ubyte", "train-labels-idx1-ubyte", "t10k-images-idx3-ubyte", "t10k-labels-idx1-ubyte"
@@ -59,7 +58,7 @@ class Torchvision(Source):
         timeout = socket.getdefaulttimeout()
         socket.setdefaulttimeout(30)  # torchvision's download would otherwise wait for ever
         try:
-            with FileLock(root / ".lock", fallback_to_soft=False):
+            with lock_of(root):
                 return [load(root, train=train, download=True) for train in (True, False)]
         except _UNREADABLE as error:
             raise UserError(
