@@ -12,13 +12,14 @@ import os
 import sys
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from importlib.machinery import ModuleSpec
 from pathlib import Path
 from typing import Any
 
 from glnpipe.support import main_code
-from glnpipe.support.files import digest
+from glnpipe.support.files import cache_root, digest, write_text
 
 # Settings count by their values, and messages change no number.
 _NOT_FOLLOWED = "glnpipe.config.", *(f"glnpipe.support.{module}." for module in ("code", "console", "errors", "text"))
@@ -29,7 +30,7 @@ _AS_LOADED: dict[str, tuple[ModuleSpec, bytes]] = {}  # the source of each of th
 def code_digest(*names: str) -> str:
     """A digest of the code behind dotted names, such as `mine.Neighbours`. A module's name covers all of it."""
     if all(name.startswith("glnpipe.") for name in names):
-        return _digest_once(names)
+        return _remembered(names)
     return _digest(names)
 
 
@@ -71,7 +72,28 @@ def _digest(names: tuple[str, ...]) -> str:
     return digest(sorted(texts))
 
 
-_digest_once = functools.cache(_digest)
+def _edition() -> str:
+    """Changes whenever one of glnpipe's files does, or the Python that parses them."""
+    stats = {path: os.stat(path) for path in _OUR_FILES if os.path.exists(path)}
+    return digest([sys.version, {path: (s.st_size, s.st_mtime_ns, s.st_ctime_ns) for path, s in stats.items()}])
+
+
+_OUR_FILES = [str(path) for path in Path(__file__).parent.parent.rglob("*.py")]
+_EDITION_AT_START = _edition()
+
+
+@functools.cache
+def _remembered(names: tuple[str, ...]) -> str:
+    """Parsing glnpipe would slow every command, so its digests are kept on disk until any of its files changes."""
+    path = cache_root() / "digests" / _EDITION_AT_START / digest(names)
+    with suppress(OSError):
+        if _edition() == _EDITION_AT_START:
+            return path.read_text()
+    found = _digest(names)
+    with suppress(OSError):  # the cache may be read-only
+        if _edition() == _EDITION_AT_START:
+            write_text(path, found)
+    return found
 
 
 def is_own_code(name: str) -> bool:

@@ -1,9 +1,13 @@
 import importlib
+import shutil
+import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from helpers import write
 
+from glnpipe.support import code
 from glnpipe.support.code import code_digest, is_own_code
 
 MINE = '''
@@ -71,3 +75,23 @@ def test_text_that_names_code(digest_of):
     digest_of(FILES)
     names = ["mine.rule", "glnpipe.Learner", "mine", "mine.csv", "numpy.mean", "resnet50.tv_in1k", "a b.c", ""]
     assert [name for name in names if is_own_code(name)] == names[:2]
+
+
+def test_glnpipes_own_digests_are_kept_until_one_of_its_files_changes(tmp_path, monkeypatch):
+    monkeypatch.setenv("GLNPIPE_CACHE", str(tmp_path / "cache"))
+    shutil.copytree(Path(code.__file__).parent, "glnpipe/support", ignore=shutil.ignore_patterns("__pycache__"))
+    write("glnpipe/__init__.py", "")
+    write("glnpipe/model.py", "from glnpipe.limits import LIMIT\ndef rule():\n    return LIMIT")
+
+    def digest_after(statement):
+        script = f"from glnpipe.support.code import *; {statement}; print(code_digest('glnpipe.model.rule'), end='')"
+        return subprocess.check_output([sys.executable, "-B", "-c", script], text=True)
+
+    write("glnpipe/limits.py", "LIMIT = 1")
+    first = digest_after("pass")
+    (kept,) = Path("cache").glob("digests/*/*")
+    kept.write_text("as kept")
+    assert digest_after("pass") == "as kept"
+    assert digest_after("Path('glnpipe/limits.py').write_text('LIMIT = 1  # edited while it runs')") == first
+    write("glnpipe/limits.py", "LIMIT = 2")
+    assert digest_after("pass") not in (first, "as kept")
