@@ -23,7 +23,13 @@ from glnpipe.results.record import Result
 from glnpipe.search.runs import Run, perform_in_worker
 from glnpipe.support.errors import SourceChanged, UserError
 
-_START = "import sys; sys.path[:] = sys.argv[1:]; from glnpipe.search.workers import serve; serve()"
+_START = """
+import gc, sys
+gc.set_threshold(100_000)  # as in the command: imports make many objects and little garbage
+sys.path[:] = sys.argv[1:]
+from glnpipe.search.workers import serve
+serve()
+"""
 _THREAD_LIMITS = "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"
 
 

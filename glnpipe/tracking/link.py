@@ -20,7 +20,14 @@ from glnpipe.tracking.settings import agents_run, environment
 PATIENCE = 30  # seconds that an ending command waits for W&B to take its next record
 PATIENCE_AFTER_CTRL_C = 10  # seconds in all
 _SLOW = "it did not answer in time"  # the cause, until the sender names another
-_START = "import sys; sys.path.append(sys.argv[1]); from glnpipe.tracking.sender import main; main()"
+_START = """
+import atexit, gc, sys
+gc.set_threshold(100_000)  # as in the command: W&B's imports make many objects and little garbage
+atexit.register(gc.freeze)
+sys.path.append(sys.argv[1])
+from glnpipe.tracking.sender import main
+main()
+"""
 
 
 class News(NamedTuple):
