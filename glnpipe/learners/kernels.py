@@ -67,8 +67,8 @@ def kernel(function: Callable[..., Any]) -> Any:
 
 
 def inner(function: Callable[..., Any]) -> Any:
-    """A kernel that allocates nothing, and so can be spared reference counting."""
-    return compiled(functools.partial(numba.njit, _nrt=False, **_OPTIONS), function)
+    """A kernel that allocates nothing, and so can be spared reference counting. Its callers inline it."""
+    return compiled(functools.partial(numba.njit, _nrt=False, forceinline=True, **_OPTIONS), function)
 
 
 def aligned(*shape: int, dtype: type = np.float32, make: Any = np.empty) -> np.ndarray:

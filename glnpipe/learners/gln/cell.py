@@ -14,7 +14,7 @@ from glnpipe.learners.kernels import inner
 
 LOGIT_LIMIT = np.float32(np.log(0.99 / 0.01))  # of a layer's inputs
 WEIGHT_LIMIT = np.float32(200)
-MEMORY_LIMIT = 200.0  # so that decay never slows a cell more than 14 times
+MEMORY_LIMIT = np.float32(200)  # so that decay never slows a cell more than 14 times
 
 Rule = Callable[..., tuple[float, float]]  # (logit, target, rate, memory) -> (step, memory)
 
@@ -22,12 +22,12 @@ Rule = Callable[..., tuple[float, float]]  # (logit, target, rate, memory) -> (s
 def logistic_rule(saturate: bool, decay: float) -> Rule:
     """Gradient descent on the log loss (equation 3.13 of the thesis), slowed by the cell's past errors."""
     limit = LOGIT_LIMIT if saturate else np.float32(30)  # past 30 the error is nil, and tiny numbers are slow
-    one = np.float32(1)  # keeps the arithmetic in single precision, which is quicker
+    one, slowing = np.float32(1), np.float32(decay)  # single precision is quicker
 
     def rule(logit: float, target: float, rate: float, memory: float) -> tuple[Any, Any]:
         error = target - one / (one + np.exp(-np.minimum(np.maximum(logit, -limit), limit)))
         step = rate * error / np.sqrt(one + memory)
-        return step, min(memory + decay * error**2, MEMORY_LIMIT)
+        return step, min(memory + slowing * error * error, MEMORY_LIMIT)
 
     return rule
 
@@ -37,6 +37,7 @@ class Cell(NamedTuple):
 
     weights: np.ndarray  # [classes, width]
     memory: np.ndarray  # [classes]: the rule's
+    steps: np.ndarray  # [classes]: room for the rule's latest
     first: int  # the number of the first class
 
 
@@ -56,30 +57,29 @@ class Batch(NamedTuple):
 
 @inner
 def predict(weights: np.ndarray, batch: Batch, rows: np.ndarray, logits: np.ndarray) -> None:
-    """For the samples `rows`, set `logits[c, t]` to `weights[c] . inputs[t] + base[t, c]`."""
+    """For the samples `rows`, set `logits[t, c]` to `weights[c] . inputs[t] + base[t, c]`."""
     dots(weights, batch.inputs, rows, logits)
     for t in rows:
         for c in range(len(weights)):
-            logits[c, t] += batch.base[t, c]
+            logits[t, c] += batch.base[t, c]
 
 
 @inner
-def learn(cell: Cell, rule: Rule, batch: Batch, rows: np.ndarray, logits: np.ndarray, scratch: np.ndarray) -> None:
+def learn(cell: Cell, rule: Rule, batch: Batch, rows: np.ndarray, logits: np.ndarray) -> None:
     """Predict each of the samples `rows` in turn, and then move the weights by the rule's step times its inputs.
 
-    The predictions go to `logits` [classes, samples]. `scratch` has room for two numbers for each class.
+    The predictions go to `logits` [samples, classes].
     """
-    weights, memory, first = cell
+    weights, memory, steps, first = cell
     inputs = batch.inputs if len(batch.inputs) == 1 else batch.inputs[first : first + len(weights)]
-    steps, products = scratch[0], scratch[1]
     steps[:] = 0
     for i, t in enumerate(rows):
         # One pass over the weights takes the previous sample's step, clips them, and multiplies them by this sample.
-        add_then_dot(weights, steps, inputs, rows, i, WEIGHT_LIMIT, products)
+        add_then_dot(weights, steps, inputs, rows, i, WEIGHT_LIMIT, logits[t, first:])
         for c in range(len(weights)):
             head = first + c
-            logits[head, t], steps[c] = products[c] + batch.base[t, head], 0
+            logits[t, head], steps[c] = logits[t, head] + batch.base[t, head], 0
             if head < batch.known[t]:
                 target = np.float32(batch.heads[t] == head)
-                steps[c], memory[c] = rule(logits[head, t], target, batch.rates[t], memory[c])
-    add_then_dot(weights, steps, inputs, rows, len(rows), WEIGHT_LIMIT, products)  # the last sample's step
+                steps[c], memory[c] = rule(logits[t, head], target, batch.rates[t], memory[c])
+    add_then_dot(weights, steps, inputs, rows, len(rows), WEIGHT_LIMIT, steps)  # the last step, with products unused

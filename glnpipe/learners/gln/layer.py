@@ -8,7 +8,7 @@ from glnpipe.learners.gln.cell import LOGIT_LIMIT, Batch, Rule
 from glnpipe.learners.gln.fast.vectors import LINE
 from glnpipe.learners.gln.gating.base import Route
 from glnpipe.learners.gln.visit import NO_SLOT, Cells, visit
-from glnpipe.learners.kernels import aligned
+from glnpipe.learners.kernels import aligned, inner
 from glnpipe.learners.state import Stateful
 from glnpipe.support.threads import in_parallel
 
@@ -21,11 +21,18 @@ def padded(inputs: int) -> int:
     return -(-(inputs + 1) // LINE) * LINE
 
 
+@inner
+def _clip(values: np.ndarray, inputs: np.ndarray, rows: slice) -> None:
+    for t in range(rows.start, rows.stop):
+        for source in range(len(values)):
+            for d in range(values.shape[2]):
+                inputs[source, t, d] = min(max(values[source, t, d], -LOGIT_LIMIT), LOGIT_LIMIT)
+
+
 def as_inputs(values: np.ndarray) -> np.ndarray:
     """Clip [sources, samples, n] values, and append the constant."""
     inputs, n = aligned(*values.shape[:2], padded(values.shape[2])), values.shape[2]
-    limits = -LOGIT_LIMIT, LOGIT_LIMIT
-    in_parallel(lambda rows: values[:, rows].clip(*limits, out=inputs[:, rows, :n]), values.shape[1], 8 * values.size)
+    in_parallel(lambda rows: _clip(values, inputs, rows), values.shape[1], 8 * values.size)
     inputs[..., n], inputs[..., n + 1 :] = 1, 0
     return inputs
 
@@ -80,7 +87,7 @@ class Layer(Stateful):
         self._reserve(classes, self.slots.max() + 1)
         past = self.past._replace(base=np.zeros((len(self.past.heads), classes), np.float32))
         cells = Cells(self._room, self.memory, self.slots, stored, self._start, past, self.past_route)
-        out = np.zeros((neurons, classes, samples | 16), np.float32)  # rows a power of two apart fight for the cache
+        out = np.empty((neurons, samples | 1, classes), np.float32)  # rows a power of two apart fight for the cache
         cost, most = 8 * out.size * len(self._start), 2 if samples > 64 else None
         in_parallel(lambda part: visit(cells, rule, batch, route, learn, part, out), neurons, cost, most)
         if learn and self._rare:
@@ -88,7 +95,7 @@ class Layer(Stateful):
             heads, known = np.r_[past.heads, batch.heads], np.r_[past.known, batch.known]
             self.past = Batch(inputs, self.past.base, heads, known, np.r_[past.rates, batch.rates])
             self.past_route = Route.join([self.past_route, route])
-        return out[..., :samples].transpose(1, 2, 0)
+        return out[:, :samples].T
 
     def active(self, route: Route, rule: Rule, classes: int) -> np.ndarray:
         """The weights of the cells on one sample's route, bias included: [classes, neurons, width].

@@ -52,14 +52,7 @@ def _restart(cell: Cell, start: np.ndarray) -> None:
 
 @inner
 def _train(
-    cell: Cell,
-    start: np.ndarray,
-    rule: Rule,
-    batch: Batch,
-    rows: np.ndarray,
-    restarts: np.ndarray,
-    logits: np.ndarray,
-    scratch: np.ndarray,
+    cell: Cell, start: np.ndarray, rule: Rule, batch: Batch, rows: np.ndarray, restarts: np.ndarray, logits: np.ndarray
 ) -> None:
     """Train one cell from each restart to the next, a few classes at a time."""
     classes, groups, begin = len(cell.weights), -(-len(cell.weights) // GROUP), 0
@@ -69,17 +62,17 @@ def _train(
                 _restart(cell, start)
             for group in range(groups):
                 first, stop = classes * group // groups, classes * (group + 1) // groups
-                some = Cell(cell.weights[first:stop], cell.memory[first:stop], first)
-                learn(some, rule, batch, rows[begin:end], logits, scratch)
+                some = Cell(cell.weights[first:stop], cell.memory[first:stop], cell.steps[first:stop], first)
+                learn(some, rule, batch, rows[begin:end], logits)
             begin = end
 
 
 @kernel
 def visit(cells: Cells, rule: Rule, batch: Batch, route: Route, learning: bool, part: slice, out: np.ndarray) -> None:
-    """Take the batch through `part` of the neurons, and write their logits to `out` [neurons, classes, samples]."""
-    classes, regions, past_route = out.shape[1], cells.slots.shape[1], cells.past_route
-    spare = Cell(np.empty((classes, 1, len(cells.start)), np.float32)[:, 0], np.empty(classes, np.float32), 0)
-    unused, scratch = np.empty((classes, len(cells.past.heads)), np.float32), np.empty((2, GROUP), np.float32)
+    """Take the batch through `part` of the neurons, and write their logits to `out` [neurons, samples, classes]."""
+    classes, regions, past_route = out.shape[2], cells.slots.shape[1], cells.past_route
+    steps, unused = np.empty(classes, np.float32), np.empty((len(cells.past.heads), classes), np.float32)
+    spare = Cell(np.empty((classes, 1, len(cells.start)), np.float32)[:, 0], np.empty(classes, np.float32), steps, 0)
     for neuron in range(part.start, part.stop):
         order, bounds = _sort(route.regions[neuron], regions)
         past_order, past_bounds = _sort(past_route.regions[neuron], regions)
@@ -87,13 +80,13 @@ def visit(cells: Cells, rule: Rule, batch: Batch, route: Route, learning: bool, 
             rows, slot = order[bounds[region] : bounds[region + 1]], cells.slots[neuron, region]
             cell, afresh = spare, route.restarts[neuron, rows[0]]
             if slot != NO_SLOT and (learning or not afresh):
-                cell = Cell(cells.weights[:classes, slot], cells.memory[neuron, region], 0)
+                cell = Cell(cells.weights[:classes, slot], cells.memory[neuron, region], steps, 0)
             if afresh or not cells.stored[neuron, region]:
                 _restart(cell, cells.start)
                 history = past_order[past_bounds[region] : past_bounds[region + 1]]
                 if not afresh:
-                    _train(cell, cells.start, rule, cells.past, history, past_route.restarts[neuron], unused, scratch)
+                    _train(cell, cells.start, rule, cells.past, history, past_route.restarts[neuron], unused)
             if learning:
-                _train(cell, cells.start, rule, batch, rows, route.restarts[neuron], out[neuron], scratch)
+                _train(cell, cells.start, rule, batch, rows, route.restarts[neuron], out[neuron])
             else:
                 predict(cell.weights, batch, rows, out[neuron])

@@ -19,11 +19,11 @@ def test_the_nearest_is_found_in_every_lane(regions):
     rng = np.random.default_rng(regions)
     prototypes, z = (rng.integers(-3, 4, shape).astype(np.float32) for shape in ((6, regions, 4), (200, 4)))
     offsets = np.where(rng.random((6, regions)) < 0.2, -np.inf, np.square(prototypes).sum(2) / -2).astype(float)
-    offsets[0], out = -np.inf, np.empty((200, 6), np.int16)
+    offsets[0], out = -np.inf, np.empty((6, 200), np.int16)
     exact = z @ prototypes.reshape(-1, 4).T
     products = exact + rng.uniform(-0.7, 0.7, exact.shape).astype(np.float32)
     nearest.all_nearest(nearest.Comparison(z, prototypes, offsets, products, np.full(200, 1.5)), out)
-    np.testing.assert_array_equal(out, (exact.reshape(200, 6, regions) + offsets).argmax(2))
+    np.testing.assert_array_equal(out.T, (exact.reshape(200, 6, regions) + offsets).argmax(2))
 
 
 def awkward(features):
@@ -45,9 +45,7 @@ def test_coarse_products_stay_within_their_slack(features, from_stream):
     length = nearest.lengths(prototypes)
     for block_of in np.array_split(np.argsort(length), 2):  # short prototypes, so that the slack is tight, and long
         rows, longest = prototypes[block_of], length[block_of].max()
-        block = points.PointSets(
-            rows.reshape(7, 25, -1), length[block_of].reshape(7, 25) ** 2 / -2, longest, from_stream
-        )
+        block = points.PointSets(rows.reshape(7, 25, -1), length[block_of].reshape(7, 25) ** 2 / -2, from_stream)
         exact, (*_, products, slack) = z.astype(float) @ rows.T, block.compare(z)
         errors = products[:403, :175] - exact
         assert (np.ptp(errors, axis=1) <= slack).all()

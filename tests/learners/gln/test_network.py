@@ -9,7 +9,7 @@ from threadpoolctl import threadpool_limits
 from glnpipe.learners.base import Heads
 from glnpipe.learners.gln import GLN, gating, layer
 from glnpipe.learners.gln.fast import coarse, points, simd
-from glnpipe.learners.gln.gating import fixed
+from glnpipe.learners.gln.gating import adaptive, fixed
 from glnpipe.support import threads
 
 GATINGS = {
@@ -200,7 +200,8 @@ def test_saving_memory_changes_no_bit(kind, monkeypatch):
     monkeypatch.setattr(layer, "_DENSE_LIMIT", 0)
     monkeypatch.setattr(layer, "_RARE", 60)
     monkeypatch.setattr(fixed, "_KEEP_LIMIT", 0)
-    monkeypatch.setattr(points, "max_sets", lambda *_: 3)
+    for module in (fixed, adaptive):
+        monkeypatch.setattr(module, "max_sets", lambda *_: 3)
     lean = gln(kind)
     predicted = np.concatenate([lean.learn(x[i : i + 50], y[i : i + 50]) for i in range(0, 400, 50)])
     assert 0 < lean.network.layers[0].weights.shape[1] < dense.network.layers[0].weights.shape[1]

@@ -8,7 +8,6 @@ points. AVX-512 adds such a quad to one 32-bit sum. AVX2 adds its two pairs to t
 so needs coarser steps. Sums become floats after each segment of features.
 """
 
-import functools
 from typing import NamedTuple
 
 import numpy as np
@@ -63,17 +62,12 @@ def _round(rows: np.ndarray, dither: np.ndarray, offset: int, out: np.ndarray, s
                 out[i, s, d] = np.int32(np.floor(row[s, d] * inverse + dither[s, d])) + offset
 
 
-@functools.cache
-def _dither(segments: int, seed: int | None) -> np.ndarray:
-    noise = np.random.default_rng(seed or 0).random((segments, _SEGMENT), np.float32)
-    return np.full_like(noise, 0.5) if seed is None else noise
-
-
 def _encode(rows: np.ndarray, tile: int, offset: int, dithered: bool) -> Codes:
     """Quads [tiles, rows in each, segments, quads in each], and steps [tiles, rows in each, segments]."""
     shape = -(-len(rows) // tile) * tile, -(-rows.shape[1] // _SEGMENT)
     values, steps = np.zeros((*shape, _SEGMENT), np.int8), np.zeros(shape, np.float32)
-    _round(rows, _dither(shape[1], offset if dithered else None), offset, values, steps)
+    noise = np.random.default_rng(offset).random(values.shape[1:], np.float32)
+    _round(rows, noise if dithered else np.full_like(noise, 0.5), offset, values, steps)
     grain = steps.max(1) if dithered else np.sqrt(np.square(steps).mean(1))
     steps = steps.reshape(-1, tile, shape[1])
     return Codes(values.view(np.int32).reshape(*steps.shape, -1), steps, grain[: len(rows)])
@@ -125,12 +119,9 @@ def _tile(code: Code, samples: Array, panel: Array, steps: Array, panel_steps: A
 
 @inner
 def _multiply(samples: Codes, points: Codes, out: np.ndarray) -> None:
-    panels = points.quads
-    block = max(2**16 // panels[0].size, 1)  # panels that stay in the second-level cache
-    for first in range(0, len(panels), block):
-        for i in range(len(samples.quads)):
-            for j in range(first, min(first + block, len(panels))):
-                _tile((samples.quads[i], panels[j], samples.steps[i], points.steps[j], out[i * _ROWS :, j * _PANEL :]))
+    for j, panel in enumerate(points.quads):
+        for i, tile in enumerate(samples.quads):
+            _tile((tile, panel, samples.steps[i], points.steps[j], out[i * _ROWS :, j * _PANEL :]))
 
 
 def products(samples: Codes, points: Codes) -> np.ndarray:

@@ -12,7 +12,7 @@ from glnpipe.learners.gln.fast import coarse
 from glnpipe.learners.gln.fast.nearest import Comparison, all_nearest, lengths
 from glnpipe.support.threads import in_parallel
 
-_PIECE = 256  # samples that a thread takes at once
+_PIECE = 512  # the most samples that a thread takes at once
 _ROUNDING = 1e-5  # of a float32 product, relative to its factors' lengths; generous
 
 # Runs in one process often search the same points for the same samples. Answers are kept by the content of both.
@@ -25,20 +25,18 @@ def max_sets(size: int, features: int) -> int:
     return max(min(2**14, 2**25 // features) // size, 1)
 
 
-def parts(sets: int, size: int, features: int) -> list[slice]:
-    step = max_sets(size, features)
-    return [slice(first, min(first + step, sets)) for first in range(0, sets, step)]
-
-
 @dataclass
 class PointSets:
     """Sets of points, as they stand."""
 
     points: np.ndarray  # [sets, size, features]
     offsets: np.ndarray  # [sets, size]
-    longest: float  # the length of the longest point
     are_samples: bool
     _codes: coarse.Codes | None = None
+
+    @cached_property
+    def longest(self) -> float:
+        return lengths(self.points.reshape(self.offsets.size, -1)).max()
 
     def compare(self, z: np.ndarray) -> Comparison:
         rows, length = self.points.reshape(self.offsets.size, -1), lengths(z)
@@ -53,14 +51,10 @@ class PointSets:
 
     def nearest(self, z: np.ndarray) -> np.ndarray:
         """Each sample's nearest point in each set: [sets, samples]."""
-        out = np.empty((len(z), len(self.offsets)), np.int16)
-
-        def work(piece: slice) -> None:
-            rows = slice(piece.start * _PIECE, piece.stop * _PIECE)
-            all_nearest(self.compare(z[rows]), out[rows])
-
-        in_parallel(work, -(-len(z) // _PIECE), z.size * self.offsets.size, most=1)
-        return out.T.copy()
+        out = np.empty((len(self.offsets), len(z)), np.int16)
+        cost = z.size * self.offsets.size
+        in_parallel(lambda rows: all_nearest(self.compare(z[rows]), out[:, rows]), len(z), cost, most=_PIECE)
+        return out
 
     @cached_property
     def _digests(self) -> list[bytes]:

@@ -33,9 +33,9 @@ def integers(bits: int) -> ir.VectorType:
 class Code(ir.IRBuilder):
     """LLVM's instructions, and a few compounds of them."""
 
-    def loop(self, stop: Value, step: int = 1, start: Value = 0) -> Iterator[Value]:
+    def loop(self, stop: Value, step: int = 1) -> Iterator[Value]:
         """`range` at run time."""
-        with cgutils.for_range_slice(self, _index(start), _index(stop), INDEX(step)) as (index, _):
+        with cgutils.for_range_slice(self, INDEX(0), _index(stop), INDEX(step)) as (index, _):
             yield index
 
     def cases(self, count: Value, most: int) -> Iterator[int]:
@@ -65,12 +65,11 @@ class Code(ir.IRBuilder):
         vector = self.insert_element(ir.VectorType(value.type, LANES)(None), value, _INT(0))
         return self.shuffle_vector(vector, vector, integers(32)(None))
 
-    def fold(self, vector: Value, combine: Callable[[Value, Value], Value]) -> Value:
-        """Combine all lanes, by halves."""
+    def total(self, vector: Value) -> Value:
+        """The sum of all lanes, by halves."""
         for half in (LANES >> step for step in range(1, LANES.bit_length())):
-            vector = combine(
-                vector, self.shuffle_vector(vector, vector, integers(32)([i ^ half for i in range(LANES)]))
-            )
+            partners = integers(32)([lane ^ half for lane in range(LANES)])
+            vector = self.fadd(vector, self.shuffle_vector(vector, vector, partners))
         return self.extract_element(vector, _INT(0))
 
 
@@ -101,13 +100,6 @@ class Array:
         """The elements from `index` on, as a vector or any other `kind`."""
         return self.code.load(self.code.bitcast(self._address(index), kind.as_pointer()), align=1)
 
-    def read_some(self, index: Value, lanes: Value, rest: float) -> Value:
-        """The elements from `index` on in the `lanes` that are true, and `rest` in the others."""
-        kind = ir.VectorType(self.data.type.pointee, LANES)
-        address = self.code.bitcast(self._address(index), kind.as_pointer())
-        name = f"masked.load.v{LANES}{kind.element.intrinsic_name}.p0"
-        return self.code.apply(name, address, _INT(1), lanes, kind(rest), result=kind)
-
     def prefetch(self, *index: Value) -> None:
         address = self.code.bitcast(self._address(index), cgutils.voidptr_t)
         self.code.apply("prefetch.p0", address, _INT(0), _INT(2), _INT(1), result=ir.VoidType())  # to the second level
@@ -117,8 +109,8 @@ def _index(value: Value) -> Value:
     return INDEX(value) if isinstance(value, int) else value
 
 
-def generated(write: Callable[..., Value]) -> Any:
-    """Make `write(code, *arguments)` callable from kernels, with its arguments in one tuple. It may return an index."""
+def generated(write: Callable[..., None]) -> Any:
+    """Make `write(code, *arguments)` callable from kernels, with its arguments in one tuple."""
 
     def generate(context: Any, builder: Any, signature: Any, packed: Any) -> Any:
         code, arguments = Code(builder.block), []
@@ -128,8 +120,8 @@ def generated(write: Callable[..., Value]) -> Any:
                 shape, strides = (cgutils.unpack_tuple(code, each) for each in (array.shape, array.strides))
                 value = Array(code, array.data, shape, strides)
             arguments.append(value)
-        result = write(code, *arguments)
+        write(code, *arguments)
         builder.position_at_end(code.block)
-        return result or INDEX(0)
+        return context.get_dummy_value()
 
-    return intrinsic(lambda _, arguments: (types.int64(arguments), generate))
+    return intrinsic(lambda _, arguments: (types.void(arguments), generate))

@@ -32,7 +32,7 @@ def _add_then_dot(
                     w[r, d] = weights = code.pick("<", code.pick(">", weights, low), high)
                     code.store(code.add_product(code.load(sums[r]), weights, new), sums[r])
             for r in range(rows):
-                out[r] = code.fold(code.load(sums[r]), code.fadd)
+                out[r] = code.total(code.load(sums[r]))
 
 
 @generated
@@ -56,16 +56,14 @@ def add_then_dot(
 
 
 @generated
-def _dot_tile(code: Code, w: Array, x: Array, samples: Array, out: Array) -> None:
-    """As `dots`, for a tile of rows and the first samples. The last sample fills up the tile."""
+def _dot_tile(code: Code, w: Array, x: Array, samples: Array, later: Value, out: Array) -> None:
+    """As `dots`, for a tile of rows and the first samples, of which the last fills it up. Sends for the row `later`."""
     last = code.sub(samples.shape[0], INDEX(1))
-    places = [samples[code.pick("<", INDEX(i), last)] for i in range(2 * _TILE_SAMPLES)]
-    places, later = places[:_TILE_SAMPLES], places[_TILE_SAMPLES:]
+    places = [samples[code.pick("<", INDEX(i), last)] for i in range(_TILE_SAMPLES)]
     for rows in code.cases(w.shape[0], _TILE_ROWS):
         sums = [[code.variable(FLOATS(None)) for _ in range(rows)] for _ in places]
         for d in code.loop(w.shape[1], LANES):
-            for t in later if rows == 1 else ():  # so narrow a tile would wait for memory
-                x.prefetch(t, d)
+            w.prefetch(later, d)
             weights = [w.read(r, d) for r in range(rows)]
             for t, totals in zip(places, sums, strict=True):
                 inputs = x.read(t, d)
@@ -73,15 +71,15 @@ def _dot_tile(code: Code, w: Array, x: Array, samples: Array, out: Array) -> Non
                     code.store(code.add_product(code.load(total), weights[r], inputs), total)
         for t, totals in zip(places, sums, strict=True):
             for r, total in enumerate(totals):
-                out[r, t] = code.fold(code.load(total), code.fadd)
+                out[t, r] = code.total(code.load(total))
 
 
 @inner
 def dots(w: np.ndarray, x: np.ndarray, samples: np.ndarray, out: np.ndarray) -> None:
-    """`out[r, t] = w[r] . x[t]`, for each t in `samples`."""
+    """`out[t, r] = w[r] . x[t]`, for each t in `samples`. A tile of rows stays in cache while the samples pass by."""
     tiles = -(-len(w) // _TILE_ROWS) if len(x) == 1 else len(w)
-    for some in range(0, tiles, _TILE_SAMPLES):  # few enough for their weights to stay in cache
+    for tile in range(tiles):
+        first, stop = len(w) * tile // tiles, len(w) * (tile + 1) // tiles
         for i in range(0, len(samples), _TILE_SAMPLES):
-            for tile in range(some, min(some + _TILE_SAMPLES, tiles)):
-                first, stop = len(w) * tile // tiles, len(w) * (tile + 1) // tiles
-                _dot_tile((w[first:stop], x[first % len(x)], samples[i:], out[first:stop]))
+            later = min(stop + i // _TILE_SAMPLES, stop + _TILE_ROWS - 1, len(w) - 1) - first
+            _dot_tile((w[first:stop], x[first % len(x)], samples[i:], later, out[:, first:stop]))

@@ -8,7 +8,7 @@ from pydantic import Field, PositiveFloat, PositiveInt, validate_call
 
 from glnpipe.learners.base import grown, occurrence, segments
 from glnpipe.learners.gln.fast.nearest import EMPTY, Comparison, adopt, dot, lengths, nearest
-from glnpipe.learners.gln.fast.points import PointSets, max_sets, parts
+from glnpipe.learners.gln.fast.points import PointSets, max_sets
 from glnpipe.learners.gln.gating.base import Route
 from glnpipe.learners.gln.gating.fixed import PointGating, Prototypes
 from glnpipe.learners.kernels import inner
@@ -38,13 +38,12 @@ class AdaptiveGating(PointGating):
         self.fresh = np.zeros((neurons, self.regions), bool)
 
     def _point_sets(self, neurons: slice) -> PointSets:
-        offsets = self.offsets[neurons]
-        longest = np.sqrt(-2 * offsets.min(initial=0, where=offsets != EMPTY))
-        return PointSets(self.prototypes[neurons], offsets, longest, are_samples=True)
+        return PointSets(self.prototypes[neurons], self.offsets[neurons], are_samples=True)
 
     def locate(self, z: np.ndarray) -> np.ndarray:
         if not self._kept:
-            self._kept = {part.start: self._point_sets(part) for part in parts(*self.prototypes.shape)}
+            most = max_sets(self.regions, self._features)
+            self._kept = {j: self._point_sets(slice(j, j + most)) for j in range(0, self._neurons, most)}
         z = np.ascontiguousarray(z, np.float32)
         return np.concatenate([sets.nearest(z) for sets in self._kept.values()])
 

@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import Field, PositiveFloat, validate_call
 
 from glnpipe.learners.gln.fast.nearest import lengths
-from glnpipe.learners.gln.fast.points import PointSets, parts
+from glnpipe.learners.gln.fast.points import PointSets, max_sets
 from glnpipe.learners.gln.gating.base import MAX_REGIONS, Gating
 from glnpipe.learners.kernels import aligned
 from glnpipe.support.threads import in_parallel
@@ -49,10 +49,11 @@ class RandomGating(PointGating):
         return min(5 * features * neurons * self._choices * self._options, _KEEP_LIMIT)
 
     def _point_sets(self) -> Iterator[PointSets]:
-        for part in parts(self._neurons * self._choices, self._options, self._features):
-            sets = self._kept.get(part.start) or self._draw_all(range(part.start, part.stop))
+        count, most = self._neurons * self._choices, max_sets(self._options, self._features)
+        for first in range(0, count, most):
+            sets = self._kept.get(first) or self._draw_all(range(count)[first : first + most])
             if self.memory(self._features, self._neurons) < _KEEP_LIMIT:
-                self._kept[part.start] = sets
+                self._kept[first] = sets
             yield sets
 
     def _draw_all(self, choices: range) -> PointSets:
@@ -64,7 +65,7 @@ class RandomGating(PointGating):
                 vectors[i], offsets[i] = self.draw(choices[i])
 
         in_parallel(work, len(choices), cost=100 * vectors.size)
-        return PointSets(vectors, offsets, lengths(vectors.reshape(-1, self._features)).max(), are_samples=False)
+        return PointSets(vectors, offsets, are_samples=False)
 
     def locate(self, z: np.ndarray) -> np.ndarray:
         if self.regions == 1:
