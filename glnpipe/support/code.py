@@ -74,11 +74,11 @@ def _digest(names: tuple[str, ...]) -> str:
 
 def _edition() -> str:
     """Changes whenever one of glnpipe's files does, or the Python that parses them."""
-    stats = {path: os.stat(path) for path in _OUR_FILES if os.path.exists(path)}
+    stats = {str(path): path.stat() for path in _OUR_FILES if path.exists()}
     return digest([sys.version, {path: (s.st_size, s.st_mtime_ns, s.st_ctime_ns) for path, s in stats.items()}])
 
 
-_OUR_FILES = [str(path) for path in Path(__file__).parent.parent.rglob("*.py")]
+_OUR_FILES = list(Path(__file__).parent.parent.rglob("*.py"))
 _EDITION_AT_START = _edition()
 
 
