@@ -51,8 +51,9 @@ def test_each_view_shows_like_with_like_and_reads_only_what_its_runs_log(server)
     root = stored()
     trial = Result.read(root / "sweep/trials/0000")
     running(trial, 3).model_copy(update={"name": "pruned", "state": "pruned"}).write(root / "sweep/trials/0006")
+    optional = {"interim_accuracy": [0.5], "auroc": [0.9, 0.8, None], "label_lag": 2, "arrivals": [0, 4, 9]}
     for seed in (0, 1):
-        result(f"seed {seed}", seed, interim_accuracy=[0.5]).write(root / f"thesis/runs/{seed}")
+        result(f"seed {seed}", seed, **optional).write(root / f"thesis/runs/{seed}")
     result("failed").failed("Diverged").write(root / "failed")
     result("on validation", config={"split": "validation"}).write(root / "validation")
     rows = {"4.2": "lr=0.05", "4.3": "[100,1]", "4.4": "prototypes=50", "4.5": "cir1+block4"}
