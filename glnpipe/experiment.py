@@ -35,6 +35,8 @@ class Experiment:
         self.split = split(features.classes, features.y, features.is_test, config.holdout, validation)
         self.stream = scenarios.build(config.scenario, self.split, features.width, config.seed)
         self.samples = sum(len(phase.rows) for phase in self.stream.phases)
+        if config.score_every and config.score_every > self.samples:
+            self.stream.notes.append(f"There is no anytime accuracy: score_every exceeds all {self.samples:,} samples.")
         self._lag = self._label_lag() if config.novelty else 0
         self._learned = 0
         self._seen_groups: set[int] = set()

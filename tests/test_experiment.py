@@ -50,6 +50,11 @@ def test_anytime_accuracy_is_the_mean_over_scorings_of_the_classes_seen():
     assert result.anytime_accuracy == pytest.approx(1 / 3)
 
 
+def test_a_stream_that_ends_before_its_first_scoring_says_so(capsys):
+    assert counter("score_every=301").anytime_accuracy is None
+    assert "exceeds all 300 samples" in capsys.readouterr().err
+
+
 def test_scoring_in_between_changes_nothing():
     assert glnpipe.run("score_every=77").class_accuracy == glnpipe.run().class_accuracy
 

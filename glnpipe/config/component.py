@@ -21,7 +21,8 @@ def explained(prefix: str = "") -> Iterator[None]:
         yield
     except ValidationError as error:
         first = error.errors()[0]
-        key = ".".join(filter(None, [prefix, *(part for part in first["loc"] if str(part).isidentifier())]))  # type: ignore[list-item]
+        names = [str(part) for part in first["loc"] if part not in ("str", "int", "float", "bool")]  # not a union's
+        key = ".".join(filter(str.isidentifier, [*prefix.split("."), *names]))
         if first["type"] in ("extra_forbidden", "unexpected_keyword_argument"):
             raise UserError(f"There is no setting {key}. Remove it.") from error
         if first["type"].startswith("missing"):
