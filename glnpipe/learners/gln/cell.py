@@ -46,13 +46,10 @@ class Batch(NamedTuple):
 
     inputs: np.ndarray  # [classes, or 1 if they share it; samples; width]
     base: np.ndarray  # [samples, classes]: the base prediction, which is added to the logit
-    heads: np.ndarray  # [samples]: the true class
-    known: np.ndarray  # [samples]: how many classes learn from it: all that have arrived, or none if it is held out
-    rates: np.ndarray  # [samples]
-
-    @classmethod
-    def unlabelled(cls, inputs: np.ndarray, base: np.ndarray) -> "Batch":
-        return cls(inputs, base, np.zeros(0, np.int64), np.zeros(0, np.int64), np.zeros(0, np.float32))
+    # The rest is only for learning.
+    heads: np.ndarray = np.zeros(0, np.int64)  # [samples]: the true class
+    known: np.ndarray = np.zeros(0, np.int64)  # [samples]: the classes that learn it: all so far, or none if held out
+    rates: np.ndarray = np.zeros(0, np.float32)  # [samples]
 
 
 @inner

@@ -60,7 +60,7 @@ class Layer(Stateful):
         self.slots = np.full((neurons, regions), NO_SLOT, np.int64)
         self.weights = self._room = aligned(0, 0, len(self._start))  # weights: the part of _room in use
         self.memory = np.zeros((neurons, regions, 0), np.float32)
-        self.past = Batch.unlabelled(aligned(1, 0, len(self._start)), np.zeros((0, 0), np.float32))
+        self.past = Batch(aligned(1, 0, len(self._start)), np.zeros((0, 0), np.float32))
         self.past_route = Route.without_restarts(np.zeros((neurons, 0), np.int16))
 
     def __getstate__(self) -> dict[str, Any]:
@@ -88,7 +88,7 @@ class Layer(Stateful):
         past = self.past._replace(base=np.zeros((len(self.past.heads), classes), np.float32))
         cells = Cells(self._room, self.memory, self.slots, stored, self._start, past, self.past_route)
         out = np.empty((neurons, samples | 1, classes), np.float32)  # rows a power of two apart fight for the cache
-        cost, most = 8 * out.size * len(self._start), 2 if samples > 64 else None
+        cost, most = 8 * out.size * len(self._start), neurons // 8 if samples > 64 else None  # each call costs too
         in_parallel(lambda part: visit(cells, rule, batch, route, learn, part, out), neurons, cost, most)
         if learn and self._rare:
             inputs = np.concatenate([past.inputs, batch.inputs], axis=1)
@@ -103,7 +103,7 @@ class Layer(Stateful):
         They are read as the logits of unit inputs, which also serves cells that are not stored.
         """
         width = len(self._start)
-        batch = Batch.unlabelled(np.eye(width, dtype=np.float32)[None], np.zeros((width, classes), np.float32))
+        batch = Batch(np.eye(width, dtype=np.float32)[None], np.zeros((width, classes), np.float32))
         route = Route(route.regions.repeat(width, 1), route.restarts.repeat(width, 1))
         return self.forward(batch, route, rule, learn=False).transpose(0, 2, 1)
 

@@ -77,7 +77,7 @@ class Network(Stateful):
         """The last neuron's unclipped logits: [samples, classes]."""
         values = z[None]
         for index, gating in enumerate(self.gatings):
-            batch = Batch.unlabelled(as_inputs(values), base)
+            batch = Batch(as_inputs(values), base)
             values, base = self._forward(index, batch, gating.route(z), learn=False), np.zeros_like(base)
         return values[..., 0].T
 
