@@ -11,22 +11,28 @@ from typing import NamedTuple
 ROOT = Path(__file__).resolve().parent.parent
 GLNPIPE = [sys.executable, "-m", "glnpipe"]
 os.environ["WANDB_MODE"] = "offline"
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed glnpipe has its bytecode
 
 
 class Usage(NamedTuple):
     seconds: float
     gigabytes: float  # the peak of the largest process
+    remark: str = ""
 
 
 def timed(command: str, version: Path = ROOT, fails: bool = False) -> Usage:
     """Run a command with the glnpipe in the folder `version`."""
+    return timed_process([*GLNPIPE, *shlex.split(command)], version, fails)
+
+
+def timed_process(arguments: list[str], version: Path, fails: bool = False) -> Usage:
     environment = os.environ | {"PYTHONPATH": str(version)}
     with Path("log.txt").open("w") as log:
         start = time.perf_counter()
-        process = subprocess.Popen([*GLNPIPE, *shlex.split(command)], stdout=log, stderr=log, env=environment)
+        process = subprocess.Popen(arguments, stdout=log, stderr=log, env=environment)
         _, status, usage = os.wait4(process.pid, 0)
     if bool(status) != fails:
-        sys.exit(f"glnpipe {command}\n{Path('log.txt').read_text()}")
+        sys.exit(f"{shlex.join(arguments)}\n{Path('log.txt').read_text()}")
     return Usage(time.perf_counter() - start, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9)
 
 
