@@ -13,7 +13,9 @@ install: .venv/installed
 demo: install
 	$(BIN)/glnpipe sweep quickstart
 
+# The tests start some 200 processes, which must find glnpipe compiled even under PYTHONDONTWRITEBYTECODE.
 test: install
+	$(BIN)/python -m compileall -q glnpipe
 	$(BIN)/pytest --numprocesses=auto --maxprocesses=8 --dist=worksteal
 
 lint: install

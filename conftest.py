@@ -1,3 +1,4 @@
+import gc
 import os
 import sys
 from pathlib import Path
@@ -9,6 +10,14 @@ os.environ.setdefault("NUMBA_CACHE_DIR", str(Path(__file__).parent / ".pytest_ca
 os.environ.update(WANDB_MODE="disabled", WANDB_ERROR_REPORTING="false", WANDB_BASE_URL="http://127.0.0.1:9")
 for name in ("WANDB_API_KEY", "GLNPIPE_STORAGE"):
     os.environ.pop(name, None)
+# Tests run side by side, so idle threads must sleep, not spin.
+os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "10")
+gc.set_threshold(100_000)  # as in the command
+
+
+def pytest_collection_finish():
+    gc.freeze()  # the libraries' objects need not be searched again and again
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -23,7 +32,14 @@ def working_directory(tmp_path, monkeypatch):
     """Each test has a directory of its own, and the modules that it writes there end with it."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "path", [*sys.path, str(tmp_path)])
+    loaded = set(sys.modules)
     yield
-    for name, module in list(sys.modules.items()):
-        if str(getattr(module, "__dict__", {}).get("__file__")).startswith(str(tmp_path)):
+    for name in set(sys.modules) - loaded:
+        if str(getattr(sys.modules[name], "__dict__", {}).get("__file__")).startswith(str(tmp_path)):
             del sys.modules[name]
+
+
+@pytest.fixture
+def no_figures(monkeypatch):
+    """Drawing takes a second, and has its own tests."""
+    monkeypatch.setattr("glnpipe.report.figures.write_figures", lambda *_: {})

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import blobs, cli
+from helpers import blobs, command
 
 import glnpipe
 from glnpipe import GLNClassifier, UserError
@@ -21,8 +21,8 @@ def examples(working_directory, tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(tmp_path)
 
 
-def test_a_gating_a_rule_and_a_measurement_give_the_same_in_a_grid_as_alone():
-    cli("run", "-m", *OWN, "gating.questions=2,4", "sweep.workers=2", "output=grid")
+def test_a_gating_a_rule_and_a_measurement_give_the_same_in_a_grid_as_alone(no_figures):
+    command("run", "-m", *OWN, "gating.questions=2,4", "sweep.workers=2", "output=grid")
     in_grid = {r["config"]["gating"]["questions"]: r for r in map(read, Path("grid").glob("**/result.json"))}
     alone = glnpipe.run(*OWN, "gating.questions=4")
     assert alone.final_accuracy > 0.9

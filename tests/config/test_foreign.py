@@ -14,6 +14,8 @@ from glnpipe.results.storage import Manifest
 from glnpipe.search.space import Space
 from glnpipe.support.errors import UserError
 
+pytestmark = pytest.mark.usefixtures("no_figures")
+
 HPARAMS_SEARCH = """# @package _global_
 defaults:
   - override /hydra/sweeper: optuna

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import blobs, cli, compose, write
+from helpers import blobs, cli, command, compose, write
 from PIL import Image
 
 import glnpipe
@@ -240,6 +240,8 @@ def test_own_data_goes_through_every_command():
     result = json.loads(Path("out/run/result.json").read_bytes())
     assert set(result["classes"]) == set(y)
     assert result["final_accuracy"] > 0.9
-    assert "Best trials" in cli("sweep", "quickstart", *data, "sweep.trials=2", "sweep.confirm=1", "output=out/sweep")
-    cli("report", "out")
+    assert "Best trials" in command(
+        "sweep", "quickstart", *data, "sweep.trials=2", "sweep.confirm=1", "output=out/sweep"
+    )
+    command("report", "out")
     assert len(pd.read_csv("out/summary.csv")) == 4

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from helpers import cli, compose, write
+from helpers import command, compose, write
 
 from glnpipe.config.streams import Holdout
 from glnpipe.data import scenarios
@@ -304,10 +304,10 @@ def test_an_own_scenarios_bad_table_names_the_cause(table, message, monkeypatch)
         own(table, monkeypatch)
 
 
-def test_the_example_gives_the_same_results_alone_and_in_a_grid():
+def test_the_example_gives_the_same_results_alone_and_in_a_grid(no_figures):
     shutil.copytree(Path(__file__).parents[2] / "examples" / "own_scenario", ".", dirs_exist_ok=True)
-    cli("run", "scenario=seasons", "learner=ncm", "seed=1", "output=alone")
-    cli("run", "-m", "scenario=seasons", "learner=ncm", "seed=0,1", "sweep.workers=2", "output=grid")
+    command("run", "scenario=seasons", "learner=ncm", "seed=1", "output=alone")
+    command("run", "-m", "scenario=seasons", "learner=ncm", "seed=0,1", "sweep.workers=2", "output=grid")
     alone = json.loads(Path("alone/result.json").read_bytes())
     grid = [json.loads(path.read_bytes()) for path in Path("grid").rglob("result.json")]
     by_seed = {result["config"]["seed"]: result for result in grid}

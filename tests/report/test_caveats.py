@@ -2,7 +2,7 @@ import numpy as np
 from helpers import blobs, command
 
 
-def test_a_search_over_cells_that_are_not_trusted_says_so():
+def test_a_search_over_cells_that_are_not_trusted_says_so(no_figures):
     x, y = blobs(spread=0.1)  # which the base prediction gets right
     np.savez("a.npz", x_train=x, y_train=y)
     data = "dataset=arrays", "dataset.path=a.npz"

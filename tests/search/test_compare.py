@@ -22,7 +22,7 @@ def scores(root):
     return table[~table.metric.str.contains("seconds")].reset_index(drop=True)
 
 
-def test_cells_are_tuned_alike_and_meet_the_same_fresh_replicates_however_often_they_are_killed():
+def test_cells_are_tuned_alike_and_meet_the_same_fresh_replicates_however_often_they_are_killed(no_figures):
     frame = glnpipe.compare(*COMPARE[1:], "sweep.workers=1", "output=calm")
     assert frame.groupby(["row", "column"]).seed.agg(list).tolist() == [[1000, 1001]] * 4
     orders = frame.groupby("seed").classes.agg(lambda orders: set(map(tuple, orders)))

@@ -12,7 +12,7 @@ from glnpipe.support.files import bundled
 
 
 @pytest.fixture(autouse=True)
-def toy(working_directory):
+def toy(working_directory, no_figures):
     make_toy()
 
 

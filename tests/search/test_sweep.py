@@ -18,7 +18,7 @@ from glnpipe.support.errors import UserError
 
 
 @pytest.fixture(autouse=True)
-def toy(working_directory):
+def toy(working_directory, no_figures):
     make_toy()
 
 

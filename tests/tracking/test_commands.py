@@ -54,7 +54,7 @@ def test_a_sweep_is_seen_live_and_survives_a_kill_and_an_extension(server):
         assert [summary["test/final_accuracy"]] == winner.test["final_accuracy"]
 
 
-def test_a_comparison_made_with_wandb_disabled_is_synced_with_its_rows_and_columns(server):
+def test_a_comparison_made_with_wandb_disabled_is_synced_with_its_rows_and_columns(server, no_figures):
     make_toy()
     settings = ["scenario=ci,cir2", "sweep.trials=2", "sweep.confirm=2", "sweep.workers=1", "output=out"]
     command("compare", "toy", "ncm", *settings, "wandb.mode=disabled")
