@@ -1,8 +1,9 @@
-# Alone, this tunes on CIFAR-10 under CIR1. `glnpipe compare` takes only the learner and the space.
+# Alone, this tunes on CIFAR-10 in one phase, since the order hardly matters and each scoring is a solve.
+# `glnpipe compare` takes only the learner and the space.
 config:
   experiment: best
   learner: randumb
-  scenario: cir1
+  scenario: iid
   sweep.confirm: 0
 
 space:

@@ -1,5 +1,5 @@
 name: ranpac
 _target_: glnpipe.learners.baselines.random_features.RanPAC
 projections: 10000
-ridge: 0.03
+ridge: 0.1
 standardise: true
