@@ -19,6 +19,7 @@ from glnpipe.support.errors import UserError
 from glnpipe.support.files import lock_of
 
 _MAY_CHANGE = {"trials", "workers", "confirm", "allow_changes", "directions"}  # of `sweep`
+_OF_THE_LEARNER = "learner", "gating", "model"
 
 
 def describe(name: str, space: Space, probes: list[Run], trials: int) -> Manifest:
@@ -74,7 +75,7 @@ def checked(root: Path, wanted: Manifest, allow_changes: bool) -> Manifest:
         given = set(map(key_of, wanted.overrides or []))
         with_the_code = [key for key in differences if _comes_with_the_code(key, key in old and key in new, given)]
         defaults = [differences.pop(key) for key in with_the_code]
-        if defaults := [line for line in defaults if line.startswith(("learner.", "gating."))]:
+        if defaults := [line for line in defaults if line.startswith(_OF_THE_LEARNER)]:
             change += f" ({', '.join(defaults)})"
     if differences:
         lines = "".join(f"\n  {line}" for line in list(differences.values())[:12])
@@ -94,10 +95,13 @@ def checked(root: Path, wanted: Manifest, allow_changes: bool) -> Manifest:
 
 
 def _comes_with_the_code(key: str, is_in_both: bool, given: set[str]) -> bool:
-    """Other code may have other settings, and its learners other defaults."""
-    if key.startswith("space.") or key.endswith(".name"):
+    """Other code may have other settings, its learners other defaults, and its GLN another gating and model."""
+    group = key.partition(".")[0]
+    if key.endswith(".name"):
+        return group in ("gating", "model") and group not in given
+    if group == "space":
         return False
-    return not is_in_both or (key.startswith(("learner.", "gating.")) and key not in given)
+    return not is_in_both or (group in _OF_THE_LEARNER and key not in given)
 
 
 def bind(root: Path, wanted: Manifest, allow_changes: bool) -> None:
