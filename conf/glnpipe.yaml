@@ -4,8 +4,8 @@ defaults:
   - dataset: digits
   - encoder: none
   - scenario: cir2
-  - gating: sampled
-  - model: small
+  - gating: sampled_few
+  - model: tiny
   - learner: gln
   - experiment: null
   - hparams_search: null

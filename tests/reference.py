@@ -3,6 +3,8 @@
 Only random draws come from glnpipe.
 """
 
+from itertools import pairwise
+
 import numpy as np
 from scipy.special import softmax
 
@@ -120,20 +122,26 @@ def tamed(row, rows, count):
 
 
 def lda_covariance(x, y, units):
-    """Within classes, in `units`, with oracle approximating shrinkage."""
+    """Within classes and in `units`, shrunk; and the dimensions in which noise moves a class's mean."""
     residuals = (x - class_means(x, y)[y]) / units
     within, d, n = residuals.T @ residuals / len(x), np.isfinite(units).sum(), len(x) - len(set(y))
-    trace, squares = np.trace(within), np.sum(within**2)
-    shrinkage = np.clip((squares + trace**2) / ((n + 1) * (squares - trace**2 / d)), 0.03, 1) if trace else 1
-    return (1 - shrinkage) * within + shrinkage * (within.diagonal().mean() or 1) * np.eye(len(within))
+    trace, squares, shrinkage = np.trace(within), np.sum(within**2), 1
+    if trace:
+        spread_out = d * (1 - np.sqrt(squares) / trace) ** 2
+        oracle = (squares + trace**2) / ((n + 1) * (squares - trace**2 / d))
+        shrinkage = np.clip(max(oracle, spread_out / (spread_out + n + 1)), 0.03, 1)
+    sphere = shrinkage * (within.diagonal().mean() or 1)
+    covariance = (1 - shrinkage) * within + sphere * np.eye(len(within))
+    conditional = [1 / np.linalg.inv(covariance[: i + 1, : i + 1])[i, i] for i in range(len(within))]
+    return covariance, np.sum(1 - sphere / np.array(conditional)) / max(1 - shrinkage, 1e-3)
 
 
 def class_means(x, y):
     return np.array([x[y == c].mean(0) for c in range(y.max() + 1)])
 
 
-def judge(base, network, labels):
-    """The trust in the network's logits for the held samples."""
+def judge(logits, change, labels):
+    """The trust in a change of the held samples' logits."""
     weights = 1 / np.bincount(labels)[labels] / len(set(labels))
 
     def losses(logits, sharpness):
@@ -141,30 +149,63 @@ def judge(base, network, labels):
         rival = np.eye(logits.shape[1])[np.where(label, -np.inf, logits).argmax(1)]
         return np.sum((p - label - 0.5 / len(labels) * (rival - label)) ** 2, axis=1)
 
-    def least(candidates):
-        return min(candidates, key=lambda each: each @ weights)
+    def least(trust):
+        return min((losses(logits + trust * change, s) for s in 2 ** np.arange(-10, 5.1, 0.125)), key=weights.dot)
 
-    def beats(a, b):
-        return (b - a) @ weights > np.sqrt(np.sum((weights * (b - a - (b - a) @ weights)) ** 2))
+    cost = 3 / logits.shape[1] / max(np.bincount(labels, minlength=logits.shape[1]).min(), 0.5)
+    plain = least(0)
+    for trust, higher in pairwise([0, 0.05, 0.1, 0.15, 0.22, 0.3, 0.4, 0.55, 0.75, 1]):
+        gains = plain - least(higher)
+        error = np.sqrt(np.sum((weights * (gains - gains @ weights)) ** 2))
+        if gains @ weights <= (plain - least(trust)) @ weights or gains @ weights <= error + higher * cost:
+            return trust
+    return 1
 
-    cost = 3 / base.shape[1] / max(np.bincount(labels, minlength=base.shape[1]).min(), 0.5)
-    mixes = {
-        trust: trust * cost + least(losses(base + trust * (network - base), s) for s in 2 ** np.arange(-10, 5.1, 0.125))
-        for trust in (0, 0.1, 0.2, 0.35, 0.5, 0.65, 0.8, 1)
-    }
-    best = least(mixes.values())
-    return max([0, *(trust for trust, mix in mixes.items() if (mixes[0] - mix) @ weights > 0 and not beats(best, mix))])
+
+def solved_correction(gates, x, y, tests):
+    """From the samples that the solved cells have learned, whose features are few enough to need no projection."""
+    opening = x[: max(4 * x.shape[1], 128)]
+    spreads = np.sqrt(opening.std(0) * np.ptp(opening, axis=0))
+
+    def scaled(samples):
+        return np.clip((samples - opening.mean(0)) / spreads / np.std((opening - opening.mean(0)) / spreads), -5, 5)
+
+    def is_counted(n):
+        return n % np.clip(2 ** int(np.log2(n)) // 32, 1, 128) == 0 or is_power_of_two(np.sum(y[:n] == y[n - 1]))
+
+    n = max(filter(is_counted, range(1, len(x) + 1)))
+    h, y, tests = scaled(x[:n]) / scaled(opening).std(), y[:n], scaled(tests) / scaled(opening).std()
+    usual = class_means(h, y)
+    deviations = (h - usual[y]).std(0)
+    prior = np.diag(deviations * deviations.mean() + 1e-6 * n * np.mean(h**2) / 50 + 1e-4)
+
+    def scores(rows, test):
+        expected = usual + np.mean(h[rows] - usual[y[rows]], axis=0)
+        means = np.array([np.mean([*h[rows][y[rows] == c], *[mean] * 4], axis=0) for c, mean in enumerate(expected)])
+        residuals, moves = h[rows] - means[y[rows]], means - expected
+        covariance = (residuals.T @ residuals + 4 * moves.T @ moves + 50 * prior) / (len(residuals) + 50)
+        return np.array([np.linalg.solve(covariance, mean) @ (test - mean / 2) for mean in means])
+
+    total, pooled = np.zeros((len(tests), len(usual))), [scores(slice(None), test) for test in tests]
+    for prototypes in gates:
+        regions = np.linalg.norm(h[:, None] - prototypes, axis=2).argmin(1)
+        for t, test in enumerate(tests):
+            if (rows := regions == np.linalg.norm(test - prototypes, axis=1).argmin()).any():
+                total[t] += scores(rows, test) - pooled[t]
+    return total / len(gates)
 
 
 class Default:
     """`learner=gln`, for two layers and an opening with no outlier. Classes are 0, 1, ... in the order of arrival."""
 
-    def __init__(self, gates, features, lr, upper_lr, warmup, decay, base, centroids, holdout, outliers, **_):
+    def __init__(
+        self, gates, solved_gates, features, lr, upper_lr, warmup, decay, base, centroids, holdout, outliers, **_
+    ):
         self.gates, self.period, self.holdout, self.outliers = gates, max(2 * features, 32), holdout, outliers
         self.lr, self.upper_lr, self.warmup, self.decay, self.base = lr, upper_lr, warmup, decay, base
         self.raw, self.x, self.y, self.held, self.cells, self.memory = [], [], [], [], {}, {}
         self.frequencies, self.centroids, self.clusters, self.made, self.trust = [], centroids, [], [], 0
-        self.lda, self.factorised = ([], np.ones(features), np.eye(features)), 0
+        self.lda, self.factorised, self.solved_gates = ([], 0, np.ones(features), np.eye(features), 0), 0, solved_gates
 
     def units(self):
         spans = np.ptp(self.x, axis=0)
@@ -175,12 +216,12 @@ class Default:
         return np.array(self.x)[rows], np.array(self.y)[rows]
 
     def solve(self, lda, x, y, factorise):
-        """LDA's means, units and covariance."""
-        _, units, covariance = lda
+        """LDA's means and their counts, units, covariance and dimensions."""
+        *_, units, covariance, dimensions = lda
         spreads = np.where(np.ptp(self.x, axis=0) > 0, np.sqrt(np.std(self.x, 0) * np.ptp(self.x, axis=0)), np.inf)
         if factorise:
-            units, covariance = spreads, lda_covariance(x, y, spreads)
-        return class_means(x, y), np.maximum(units, spreads / 2), covariance
+            units, (covariance, dimensions) = spreads, lda_covariance(x, y, spreads)
+        return class_means(x, y), np.bincount(y), np.maximum(units, spreads / 2), covariance, dimensions
 
     def solve_on_schedule(self):
         x, y = self.samples(held=False)
@@ -190,17 +231,23 @@ class Default:
             self.lda, self.factorised = self.solve(self.lda, x, y, factorise), n if factorise else self.factorised
 
     def margins(self, x, lda):
-        (means, units, covariance), margins = lda, np.zeros(len(self.frequencies))
+        (means, counts, units, covariance, dimensions), margins = lda, np.zeros(len(self.frequencies))
         if len(means) > 1:
             scores = np.array([-gap @ np.linalg.solve(covariance, gap) / 2 for gap in (x - means) / units])
+            scores += dimensions / counts / 4
             margins[: len(scores)] = [score - np.delete(scores, c).max() for c, score in enumerate(scores)]
         return self.base * margins
 
-    def judge(self, lda):
+    def judge(self, lda, solved=0):
+        """The trust in the network, once the `solved` correction is added."""
         x, y = self.samples(held=True)
         if not len(x) or len(self.frequencies) == 1:
             return 0
-        return judge(np.array([self.margins(s, lda) for s in x]), np.array([self.network(s, lda) for s in x]), y)
+        base = np.array([self.margins(s, lda) for s in x])
+        return judge(base + solved, np.array([self.network(s, lda) for s in x]) - base, y)
+
+    def solved(self, x):
+        return 16 * self.base * solved_correction(self.solved_gates, *self.samples(held=False), x)
 
     def mixed(self, x, lda, trust, *learning):
         return (1 - trust) * self.margins(x, lda) + trust * self.network(x, lda, *learning)
@@ -212,8 +259,11 @@ class Default:
             is_stale = len(x) > 1.1 * factorised
             lda, factorised = self.solve(lda, x, y, is_stale), len(x) if is_stale else factorised
             solutions.append(lda)
-        trust = self.judge(solutions[0])
-        return [self.mixed(x, solutions[1], trust) for x in tests]
+        x, y = self.samples(held=True)
+        solved = self.solved(x)
+        self.solved_trust = judge(np.array([self.margins(s, solutions[0]) for s in x]), solved, y)
+        trust = self.judge(solutions[0], self.solved_trust * solved)
+        return [self.mixed(x, solutions[1], trust) for x in tests] + self.solved_trust * self.solved(tests)
 
     def rarity(self, label):
         recent = self.frequencies

@@ -11,6 +11,7 @@ from glnpipe.learners.calibration import Calibration, Holdout, Verdict
 from glnpipe.learners.state import Stateful
 from glnpipe.learners.statistics import Discriminant, Scaler, is_power_of_two
 
+Correction = Callable[[np.ndarray], np.ndarray]  # of samples: what solved cells add to LDA's scores
 NetworkLogits = Callable[[np.ndarray, np.ndarray], np.ndarray]  # of samples, given their base predictions
 
 
@@ -50,10 +51,10 @@ class BasePrediction(Stateful):
             return np.zeros((self.classes, len(sample)))
         return self._weight * self.discriminant.margin_slopes(sample)
 
-    def logits(self, x: np.ndarray, network: NetworkLogits) -> np.ndarray:
-        """The base prediction and the network's, mixed as the verdict says."""
-        base = self(x)
-        return self.verdict.mix(base, network(x, base)) if self.verdict.trust else base
+    def logits(self, x: np.ndarray, network: NetworkLogits, solved: Correction) -> np.ndarray:
+        """The base prediction and the cells', mixed as the verdict says. Cells without trust are not asked."""
+        base, verdict = self(x), self.verdict
+        return verdict.mix(base, network(x, base) if verdict.trust else base, solved(x) if verdict.solved_trust else 0)
 
     def _units(self, scaler: Scaler) -> np.ndarray:
         return scaler.units if self._shrinkage else scaler.spreads()
@@ -93,18 +94,19 @@ class BasePrediction(Stateful):
             self.calibration.update(logits, heads, known)
             self.verdict = Verdict(1.0, self.calibration.sharpness)
 
-    def _judge(self, network: NetworkLogits) -> None:
+    def _judge(self, network: NetworkLogits, solved: np.ndarray | float = 0.0) -> None:
         base = self(self.holdout.x)
-        self.verdict = self.holdout.judge(base, network(self.holdout.x, base))
+        self.verdict = self.holdout.judge(base, network(self.holdout.x, base), solved)
 
-    def settled(self, network: NetworkLogits, scaler: Scaler) -> Self:
+    def settled(self, network: NetworkLogits, solved: Correction, scaler: Scaler) -> Self:
         """A copy to predict with. Its verdict is fresh, and its discriminant has then learned the held samples too."""
         if not (self._is_judging and self.discriminant):
             return self
         if self._settled is None:
-            settled, x, heads, units = copy.copy(self), self.holdout.x, self.holdout.heads, self._units(scaler)
-            settled.discriminant = without_held = self.discriminant.solved(units, x[:0], heads[:0])
-            settled._judge(network)
-            settled.discriminant = without_held.solved(units, x, heads)
+            settled, units = copy.copy(self), self._units(scaler)
+            x, heads, copies = self.holdout.x, self.holdout.heads, self.holdout.copies
+            settled.discriminant = without_held = self.discriminant.solved(units, x[:0], heads[:0], copies[:0])
+            settled._judge(network, solved(x))
+            settled.discriminant = without_held.solved(units, x, heads, copies)
             self._settled = settled
         return self._settled

@@ -95,12 +95,12 @@ class Scaler(Stateful):
 
 
 @kernel
-def _welford(x: np.ndarray, heads: np.ndarray, counts: np.ndarray, means: np.ndarray) -> np.ndarray:
+def _welford(x: np.ndarray, heads: np.ndarray, copies: np.ndarray, counts: np.ndarray, means: np.ndarray) -> np.ndarray:
     residuals = np.empty_like(x)
     for t, head in enumerate(heads):
-        counts[head] += 1
-        step = 1 / counts[head]
-        weight = np.sqrt(1 - step)
+        counts[head] += copies[t]
+        step = copies[t] / counts[head]
+        weight = np.sqrt(copies[t] * (1 - step))
         for d in range(x.shape[1]):
             delta = x[t, d] - means[head, d]
             means[head, d] += delta * step
@@ -121,10 +121,10 @@ class ClassMeans(Stateful):
         """The count that each sample's class will reach with it."""
         return occurrence(heads, grown(self.counts, heads.max() + 1))
 
-    def update(self, x: np.ndarray, heads: np.ndarray) -> np.ndarray:
-        """Returns residuals whose outer products add up to the within-class scatter."""
+    def update(self, x: np.ndarray, heads: np.ndarray, copies: np.ndarray | int = 1) -> np.ndarray:
+        """Add `copies` of each sample. Returns residuals whose outer products add up to the within-class scatter."""
         self.counts, self.means = (grown(array, heads.max(initial=-1) + 1) for array in (self.counts, self.means))
-        return _welford(x, heads, self.counts, self.means)
+        return _welford(x, heads, np.ones_like(heads) * copies, self.counts, self.means)
 
 
 class Discriminant(ClassMeans):
@@ -132,10 +132,22 @@ class Discriminant(ClassMeans):
 
     Solving is slow, so it happens on a schedule that depends on sample counts alone. The covariance is
     factorised as the stream doubles, and then once in `period` samples. The weights also follow the
-    means in between, and closely while a class is new. A `shrinkage` of None is estimated from the covariance.
+    means in between, and closely while a class is new. With a `shrinkage` of None, that and the noise
+    in each class's mean are estimated from the covariance.
     """
 
-    learned = *ClassMeans.learned, "scatter", "factor", "units", "factorised", "centre", "weights", "biases"
+    learned = (
+        *ClassMeans.learned,
+        "scatter",
+        "factor",
+        "units",
+        "factorised",
+        "dimensions",
+        "centre",
+        "weights",
+        "biases",
+        "solved_at",
+    )
 
     def __init__(self, features: int, shrinkage: float | None) -> None:
         super().__init__(features)
@@ -144,18 +156,20 @@ class Discriminant(ClassMeans):
         self.scatter = np.zeros((features, features), np.float32, order="F")  # upper triangle
         self.factor = np.eye(features, dtype=np.float32, order="F")  # Cholesky's, of the covariance in `units`
         self.units, self.factorised = np.ones(features), 0  # and the samples that it was made from
+        self.dimensions = 0.0  # in which noise moves a class mean, as the shrunk covariance measures it
         self.centre = np.zeros(features, np.float32)
         self.weights = np.zeros((0, features), np.float32)
         self.biases = np.zeros(0, np.float32)
+        self.solved_at = np.zeros(0, np.int64)  # each class's count when its weights were solved with this factor
 
     @staticmethod
     def memory(features: int) -> int:
         return 20 * features**2
 
-    def update(self, x: np.ndarray, heads: np.ndarray) -> np.ndarray:
+    def update(self, x: np.ndarray, heads: np.ndarray, copies: np.ndarray | int = 1) -> np.ndarray:
         from scipy.linalg.blas import ssyrk
 
-        residuals = super().update(x, heads)
+        residuals = super().update(x, heads, copies)
         if len(x):
             self.scatter = ssyrk(1.0, residuals.T, 1.0, self.scatter, overwrite_c=True)
         return residuals
@@ -181,23 +195,29 @@ class Discriminant(ClassMeans):
         from scipy.linalg import cho_solve
 
         # A feature that has since left its units far behind would put its class's mean absurdly far from all samples.
-        self.units = np.maximum(self.units, units / 2)
-        self.centre = self.means.mean(0).astype(np.float32)
-        means = ((self.means - self.centre) / self.units).astype(np.float32)
+        if (units / 2 > self.units).any() or not len(self.solved_at):
+            self.units, self.solved_at = np.maximum(self.units, units / 2), self.solved_at[:0]
+            self.centre = self.means.mean(0).astype(np.float32)
+        classes = len(self.counts)
+        changed = self.counts != grown(self.solved_at, classes)  # the weights of the others still hold
+        means = ((self.means[changed] - self.centre) / self.units).astype(np.float32)
         weights = cho_solve((self.factor, False), means.T, check_finite=False).T
-        self.weights = (weights / self.units).astype(np.float32, "C")
-        self.biases = (weights * means).sum(1) / -2
+        # Noise in a mean adds `dimensions / count` to its squared distances. Forgiving all of it favours rare classes.
+        noise = self.dimensions / self.counts[changed] / 2
+        self.weights, self.biases = grown(self.weights, classes).copy(), grown(self.biases, classes).copy()
+        self.weights[changed], self.biases[changed] = weights / self.units, ((weights * means).sum(1) - noise) / -2
+        self.solved_at = self.counts.copy()
 
-    def solved(self, units: np.ndarray | float, x: np.ndarray, heads: np.ndarray) -> Self:
+    def solved(self, units: np.ndarray | float, x: np.ndarray, heads: np.ndarray, copies: np.ndarray) -> Self:
         """A copy that has learned these samples too, and is up to date, but for the last tenth of the covariance."""
         solved = copy.copy(self)
         solved.counts, solved.means = self.counts.copy(), self.means.copy()
-        if self.counts.sum() + len(x) > 1.1 * self.factorised:
+        if self.counts.sum() + copies.sum() > 1.1 * self.factorised:
             solved.scatter = self.scatter.copy("F")
-            solved.update(x, heads)
+            solved.update(x, heads, copies)
             solved.refresh(units, afresh=True)
         else:
-            ClassMeans.update(solved, x, heads)
+            ClassMeans.update(solved, x, heads, copies)
             solved._solve(units)
         return solved
 
@@ -207,14 +227,17 @@ class Discriminant(ClassMeans):
         scale = (1 / self.units).astype(np.float32)
         covariance = self.scatter * scale
         covariance *= scale[:, None] / np.float32(seen)
-        shrinkage = self.shrinkage or _oracle_shrinkage(
+        shrinkage = self.shrinkage or _estimated_shrinkage(
             covariance, int(np.count_nonzero(scale)), seen - len(self.counts)
         )
         variance = covariance.diagonal().mean() or 1.0
         covariance *= np.float32(1 - shrinkage)
         covariance[np.diag_indices_from(covariance)] += shrinkage * variance
-        self.factorised = int(seen)
+        self.factorised, self.solved_at = int(seen), self.solved_at[:0]
         self.factor = cholesky(covariance, overwrite_a=True, check_finite=False)
+        if self.shrinkage is None:
+            unexplained = shrinkage * variance / self.factor.diagonal() ** 2  # the sphere's share of each dimension
+            self.dimensions = float(np.sum(1 - unexplained) / max(1 - shrinkage, 1e-3))
 
     def scores(self, x: np.ndarray) -> np.ndarray:
         """Log-likelihoods up to a constant: [samples, classes at the last refresh]."""
@@ -232,14 +255,20 @@ class Discriminant(ClassMeans):
         return self.weights - self.weights[_rivals(self.scores(sample[None]))[0]]
 
 
-def _oracle_shrinkage(upper: np.ndarray, features: int, samples: int) -> float:
-    """Oracle approximating shrinkage (Chen et al. 2010) for the upper triangle of so many varying `features`."""
+def _estimated_shrinkage(upper: np.ndarray, features: int, samples: int) -> float:
+    """For the upper triangle of a covariance of so many varying `features`.
+
+    Oracle approximating shrinkage (Chen et al. 2010) suits the covariance itself. Its inverse needs more when samples
+    are few for their features, unless a few directions hold most of the variance, and would swell the sphere.
+    """
     diagonal = upper.diagonal().astype(float)
-    squares = 2 * np.einsum("ij,ij->j", upper, upper).sum(dtype=float) - diagonal @ diagonal
-    spherical = diagonal.sum() ** 2 / max(features, 1)
+    trace, squares = diagonal.sum(), 2 * np.einsum("ij,ij->j", upper, upper).sum(dtype=float) - diagonal @ diagonal
+    spherical = trace**2 / max(features, 1)
     if squares <= spherical:
         return 1.0
-    return float(np.clip((squares + diagonal.sum() ** 2) / ((samples + 1) * (squares - spherical)), _MIN_SHRINKAGE, 1))
+    oracle = (squares + trace**2) / ((samples + 1) * (squares - spherical))
+    dimensions = features * (1 - np.sqrt(squares) / trace) ** 2
+    return float(np.clip(max(oracle, dimensions / (dimensions + samples + 1)), _MIN_SHRINKAGE, 1))
 
 
 def _rivals(scores: np.ndarray) -> np.ndarray:

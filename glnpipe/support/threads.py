@@ -4,6 +4,7 @@ import functools
 import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager
 from itertools import pairwise
 
 import numpy as np
@@ -25,6 +26,11 @@ def _pool(threads: int, process: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(threads)
 
 
+def one_blas_thread() -> AbstractContextManager[object]:
+    """For work on many small matrices, which BLAS's own threads slow down."""
+    return _blas().limit(limits=1)
+
+
 def in_parallel(work: Callable[[slice], object], items: int, cost: int, most: int | None = None) -> None:
     """Call `work` on slices of at most `most` items that cover `range(items)`.
 
@@ -42,7 +48,7 @@ def in_parallel(work: Callable[[slice], object], items: int, cost: int, most: in
         for part in parts:
             work(part)
         return
-    with _blas().limit(limits=1):
+    with one_blas_thread():
         list(_pool(threads, os.getpid()).map(work, parts))
 
 

@@ -8,9 +8,9 @@ from helpers import compose, learner
 from sklearn.datasets import load_digits, load_wine, make_moons
 
 
-def gaussians(sizes, features, distance, change=lambda x: x, tests=1000):
+def gaussians(sizes, features, distance, change=lambda x: x, tests=1000, seed=1):
     """A stream sorted by class, and a balanced test set."""
-    rng = np.random.default_rng(1)
+    rng = np.random.default_rng(seed)
     y = np.r_[np.repeat(np.arange(len(sizes)), sizes), np.arange(tests) % len(sizes)]
     x = change(distance * rng.normal(size=(len(sizes), features))[y] + rng.normal(size=(len(y), features)))
     return x[:-tests], y[:-tests], x[-tests:], y[-tests:]
@@ -42,6 +42,40 @@ HARD = {
 def test_the_default_gln_keeps_up_with_the_linear_baselines(name):
     data = HARD[name]()
     assert accuracy("gln", *data) > max(accuracy("slda", *data), accuracy("ncm", *data)) - 0.02
+
+
+def test_noise_on_a_small_table_is_not_trusted():
+    for seed in range(12):
+        x, y, *test = gaussians([80] * 5, 8, 0.45, seed=seed)
+        rows = np.random.default_rng(seed).permutation(len(y))
+        few = "learner.solved_neurons=10"
+        assert accuracy("gln", x[rows], y[rows], *test, few) > accuracy("slda", x, y, *test) - 0.02
+
+
+def test_repeats_of_held_samples_reach_the_base_prediction_and_not_the_cells():
+    x, y, *_ = gaussians([100] * 4, 20, 0.3)
+    rows = np.random.default_rng(0).integers(len(y), size=20 * len(y))
+    ours = learner()
+    ours.learn(x[rows].astype(np.float32), y[rows])
+    base, unique = ours.settled(), x.astype(np.float32)
+    held = np.array([(row == base.holdout.x).all(1).any() for row in unique])
+    assert held.sum() == len(base.holdout.x) == 80
+    assert ours.solved.counts.sum() == np.sum(~held[rows])
+    means = [x[rows][y[rows] == label].mean(0) for label in ours.heads.labels]
+    np.testing.assert_allclose(base.discriminant.means, means, atol=1e-5)
+    residuals = x[rows] - np.array(means)[np.argsort(ours.heads.labels)][y[rows]]
+    np.testing.assert_allclose(base.discriminant.scatter, np.triu(residuals.T @ residuals), atol=0.1)
+    assert ours.metrics()["solved_trust"] == 0  # the classes are Gaussian
+
+
+def test_rows_of_categories_are_learned_although_they_repeat():
+    x = np.random.default_rng(0).integers(2, size=(1200, 3))
+    assert accuracy("gln", *halves(x, x.sum(1) % 2)) == 1
+
+
+def test_the_noise_in_a_rare_classs_mean_is_not_held_against_it():
+    data = gaussians([200, 80, 30, 12, 5], 600, 0.2)
+    assert accuracy("gln", *data) > accuracy("ncm", *data) + 0.05
 
 
 def test_the_cells_still_earn_their_keep_on_little_data():

@@ -9,7 +9,9 @@ from pydantic import Field, ImportString, NonNegativeInt, PositiveInt, validate_
 from glnpipe.learners.base import Heads, Learner, segments
 from glnpipe.learners.base_prediction import BasePrediction
 from glnpipe.learners.gln.gating import Gating, Prototype
+from glnpipe.learners.gln.gating.fixed import Prototypes
 from glnpipe.learners.gln.network import Network
+from glnpipe.learners.gln.solved import SolvedLayer
 from glnpipe.learners.novelty import doubt, mahalanobis_angle
 from glnpipe.learners.outliers import Outliers
 from glnpipe.learners.rehearsal import Rehearsal
@@ -40,10 +42,13 @@ class GLN(Learner, Stateful):
         shrinkage: Of the base prediction's covariance; None estimates it.
         holdout: About how many samples the cells do not learn, to measure how far they improve the base prediction.
         outliers: How many extreme values on each side of a feature may be wild; with 0 all samples are learned.
+        solved_neurons: Neurons whose cells are solved exactly. They need `base`, `holdout` and a `gating`.
+        solved_regions: Of each of those neurons.
+        solved_rank: The most dimensions that solved cells work in.
         seed: Of the gatings.
     """
 
-    learned = "features", "heads", "outliers", "rehearsal", "scaler", "base", "network"
+    learned = "features", "heads", "outliers", "rehearsal", "scaler", "base", "network", "solved"
 
     @validate_call(config={"arbitrary_types_allowed": True})
     def __init__(
@@ -51,7 +56,7 @@ class GLN(Learner, Stateful):
         *,
         layers: list[PositiveInt],
         gating: Gating | None,
-        lr: Annotated[Amount, Field(gt=0)],
+        lr: Annotated[float, Field(gt=0, allow_inf_nan=False)],
         upper_lr: Amount | None,
         normalise: bool,
         saturate: bool,
@@ -64,8 +69,13 @@ class GLN(Learner, Stateful):
         shrinkage: Annotated[float, Field(ge=1e-4, le=1)] | None = 0.1,
         holdout: NonNegativeInt = 0,
         outliers: Annotated[int, Field(ge=0, le=10)] = 0,
+        solved_neurons: NonNegativeInt = 0,
+        solved_regions: Prototypes = 36,
+        solved_rank: PositiveInt = 160,
         seed: int = 0,
     ) -> None:
+        self._solved_size = (solved_neurons, solved_regions, solved_rank)
+        self._is_solving = bool(solved_neurons and base and holdout and gating)
         gating, may_relearn = gating or Prototype(prototypes=1), not (base or balance or centroids)
         self.network = Network(layers, gating, lr, upper_lr, normalise, saturate, decay, rule, may_relearn, seed)
         self._warmup, self._balance, self._centroids, self._outliers = warmup, balance, centroids, outliers
@@ -82,12 +92,16 @@ class GLN(Learner, Stateful):
         self.rehearsal = Rehearsal(self.features, self._centroids) if self._balance or self._centroids else None
         self.base = BasePrediction(self.features, self._base, self._shrinkage, self._holdout)
         self.network.build(self.features)
+        self.solved = SolvedLayer(self.features, *self._solved_size, self.network.seed) if self._is_solving else None
 
     def memory(self, features: int, classes: int, samples: int) -> int:
         chunk = self._chunk(features, classes)
         rows = self._centroids * classes + 8 * chunk + 8 * min(self._holdout, samples)
         covariances = 2 * Discriminant.memory(features) if self._base else 0
-        return 4 * features * rows + covariances + self.network.bytes_needed(features, classes, samples, chunk)
+        cells = self.network.bytes_needed(features, classes, samples, chunk)
+        if self._is_solving:
+            cells += SolvedLayer.bytes_needed(features, *self._solved_size, classes)
+        return 4 * features * rows + covariances + cells
 
     def samples_at_once(self, features: int) -> int:
         """Enough samples to give each cell a run of them, and few enough to stay in cache."""
@@ -123,6 +137,8 @@ class GLN(Learner, Stateful):
     def _learn_chunk(self, x: np.ndarray, heads: np.ndarray, known: np.ndarray) -> np.ndarray:
         """Each sample's logits, from before it was learned."""
         held, classes = self.base.holdout.take(x, heads, known), known[-1]
+        if self.solved:
+            self.solved.learn(x[~held], heads[~held])
         source, rarity = np.arange(len(x)), np.ones(len(x))
         if self.rehearsal:
             x, heads, source, rarity = self.rehearsal.extend(x, heads, known, held)
@@ -139,18 +155,24 @@ class GLN(Learner, Stateful):
             logits[rows] = self.network.predict(self.scaler(x[rows]), base[rows])
         return logits
 
+    def _correction(self, x: np.ndarray) -> np.ndarray:
+        """That of the solved cells, in the units of the base prediction."""
+        if self.solved and self.solved.is_open:
+            return self._base * self.solved(x)
+        return np.zeros((len(x), len(self.heads)), np.float32)
+
     def _guess(self, x: np.ndarray) -> np.ndarray:
         """Predict as `learn` does, which waits for the next solution and verdict on its schedule."""
-        return self.heads.best(self.base.logits(x, self._network_logits))
+        return self.heads.best(self.base.logits(x, self._network_logits, self._correction))
 
     def settled(self) -> BasePrediction:
         """The base prediction and the verdict on the cells, as `predict` uses them."""
-        return self.base.settled(self._network_logits, self.scaler)
+        return self.base.settled(self._network_logits, self._correction, self.scaler)
 
     def logits(self, x: np.ndarray) -> np.ndarray:
         """[samples, classes], in the order of `heads.labels`."""
         self._check_width(x)
-        return self.settled().logits(x, self._network_logits)
+        return self.settled().logits(x, self._network_logits, self._correction)
 
     def predict(self, x: np.ndarray) -> np.ndarray:
         return self.heads.best(self.logits(x))
@@ -163,8 +185,14 @@ class GLN(Learner, Stateful):
         return doubt(base.verdict.sharpness * self.logits(x))
 
     def metrics(self) -> dict[str, float]:
-        measured = {"trust": self.settled().verdict.trust} if self._holdout else {}
-        return measured | ({"wild_rows": self.outliers.skipped} if self.outliers else {})
+        measured: dict[str, float] = {}
+        if self._holdout:
+            measured["trust"] = self.settled().verdict.trust
+        if self.solved:
+            measured["solved_trust"] = self.settled().verdict.solved_trust
+        if self.outliers:
+            measured["wild_rows"] = self.outliers.skipped
+        return measured
 
     def saliency(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The linear model into which the gates collapse the network at each sample, clipping aside.
@@ -174,9 +202,11 @@ class GLN(Learner, Stateful):
         self._check_width(x)
         base, classes = self.settled(), len(self.heads)
         weights, logits = np.empty((len(x), classes, self.features)), np.empty((len(x), classes))
+        corrections = self._correction(x)
         for t, z in enumerate(self.scaler(x)):
             slopes, share, bias = self.network.linear_form(z, classes)
             value, gradient = base(x[t : t + 1])[0], base.gradient(x[t])
-            weights[t] = base.verdict.mix(gradient, slopes / self.scaler.units + share[:, None] * gradient)
-            logits[t] = base.verdict.mix(value, slopes @ z + share * value + bias)
+            solved = self._base * self.solved.gradient(x[t]) if self.solved and base.verdict.solved_trust else 0
+            weights[t] = base.verdict.mix(gradient, slopes / self.scaler.units + share[:, None] * gradient, solved)
+            logits[t] = base.verdict.mix(value, slopes @ z + share * value + bias, corrections[t])
         return weights, logits - np.einsum("tcf,tf->tc", weights, x)

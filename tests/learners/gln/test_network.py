@@ -98,11 +98,14 @@ def default_reference(*overrides):
     gates = [
         [plain_gate("sampled", g, n, j) for j in range(n)] for g, n in zip(ours.network.gatings, [3, 1], strict=True)
     ]
-    plain = reference.Default(gates, 12, **compose(overrides).learner.options)
+    options = compose(overrides).learner.options
+    solved_gates = [ours.solved.gating.draw(neuron)[0] for neuron in range(options["solved_neurons"])]
+    plain = reference.Default(gates, solved_gates, 12, **options)
     online = [plain.learn(sample, label) for sample, label in zip(x, y, strict=True)]
     online = [logits[: y[:t].max(initial=-1) + 1] for t, logits in enumerate(online) if logits is not None]
-    assert plain.trust > 0  # or the cells would go untested
-    return x, y, test, np.concatenate([*online, *plain.logits(test)])
+    final = plain.logits(test)
+    assert min(plain.trust, plain.solved_trust) > 0  # or some cells would go untested
+    return x, y, test, np.concatenate([*online, *final])
 
 
 def distance_from_reference(settings, changes=()):
@@ -114,7 +117,9 @@ def distance_from_reference(settings, changes=()):
     return np.max(np.abs(logits - expected) / (1 + np.abs(expected)))
 
 
-@pytest.mark.parametrize("settings", [[], SHORT, [*SHORT, "learner.decay=100"]], ids=["default", "short", "capped"])
+@pytest.mark.parametrize(
+    "settings", [[], SHORT, [*SHORT, "learner.decay=100", "learner.lr=40"]], ids=["default", "short", "capped"]
+)
 def test_the_default_learner_follows_its_equations(settings):
     assert distance_from_reference(settings) < 1e-4
 
@@ -132,6 +137,9 @@ BROKEN = {
     "shrinkage": 0.1,
     "holdout": 30,
     "outliers": 0,
+    "solved_neurons": 59,
+    "solved_regions": 35,
+    "solved_rank": 11,
 }
 
 
@@ -184,7 +192,7 @@ def test_a_label_does_not_reach_its_own_prediction():
 
 def test_state_does_not_grow_with_the_stream():
     sizes = []
-    for samples in (3000, 9000):
+    for samples in (3000, 3000 + 3 * 2048):  # as many samples wait for the solved cells
         ours, (x, _) = gln("sampled", "gln"), blobs(samples)
         ours.learn(x, np.arange(samples) % 4)
         sizes.append(sum(array.nbytes for array in ours.state().values()))

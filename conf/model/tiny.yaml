@@ -1,0 +1,2 @@
+name: tiny
+layers: [8, 1]
