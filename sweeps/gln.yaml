@@ -7,4 +7,5 @@ config:
 
 space:
   learner.lr: tag(log, interval(5, 2000))
-  learner.base: tag(log, interval(0.01, 10))
+  learner.solved_regions: tag(log, int(interval(8, 96)))
+  learner.solved_rank: range(32, 257, 32)

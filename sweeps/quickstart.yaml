@@ -1,7 +1,7 @@
 # Scikit-learn's digits: no download, and under a minute.
 config:
   dataset: digits
-  learner.holdout: 0  # trust the cells fully, so that their settings show in the scores
+  learner.holdout: 0  # score the online cells alone, so that their settings show in the scores
   sweep.trials: 16
 
 space:

@@ -1,4 +1,4 @@
-"""A linear prediction for a network to correct, and the verdict on how far its corrections help."""
+"""A linear prediction for cells to correct, and the verdict on how far their corrections help."""
 
 import copy
 from collections.abc import Callable

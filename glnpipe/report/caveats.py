@@ -14,11 +14,27 @@ if TYPE_CHECKING:
 
 def of_runs(results: Iterable[Result]) -> list[str]:
     """Where a GLN's score says nothing about its cells."""
-    trust = [result.metrics["trust"][-1] for result in results if result.metrics.get("trust")]
-    if not (untrusted := trust.count(0)):
+    judged = [result for result in results if result.metrics.get("trust")]
+    linear = [result for result in judged if not _last(result, "trust") and not _last(result, "solved_trust")]
+    if not linear:
         return []
-    runs = "this run" if len(trust) == 1 else f"{untrusted} of {count(len(trust), 'GLN run')}"
+    runs = "this run" if len(judged) == 1 else f"{len(linear)} of {count(len(judged), 'GLN run')}"
     return [f"In {runs} the cells did not help, so the final score is that of the base prediction alone (trust 0)."]
+
+
+def of_trials(results: Iterable[Result]) -> list[str]:
+    """Where the settings that most searches vary had no effect."""
+    trust = [_last(result, "trust") for result in results if result.metrics.get("trust")]
+    if trust.count(0) <= len(trust) / 2:
+        return []
+    return [
+        f"In {trust.count(0)} of {count(len(trust), 'GLN run')} the online cells did not help (trust 0), so lr, rule, "
+        "gating and layers left the final score unchanged. learner.holdout=0 scores those cells alone."
+    ]
+
+
+def _last(result: Result, measurement: str) -> float | None:
+    return result.metrics.get(measurement, [None])[-1]
 
 
 def of_search(search: "Search") -> list[str]:

@@ -125,7 +125,7 @@ def _print_search(search: "Search", results: Iterable[Result], prefix: str) -> N
     elif search.ranked:
         print_table(trials.trials_table(search, search.ranked[:_BEST_TRIALS], "Best trials, on the validation split"))
     out.print("", *trials.verdict(search) or [trials.standing(search)], sep="\n")
-    _print_caveats([*caveats.of_search(search), *caveats.of_runs(results)])
+    _print_caveats([*caveats.of_search(search), *caveats.of_trials(results)])
     if command := trials.best_command(search):
         out.print(f"Repeat the best (add {trials.trial_overrides(search)} to score it as its trial was):\n  {command}")
 

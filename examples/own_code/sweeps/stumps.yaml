@@ -1,7 +1,7 @@
 config:
   gating: stumps
   learner.rule: hinge.rule
-  learner.holdout: 0  # trust the cells fully, so that the base prediction hides no difference
+  learner.holdout: 0  # score the online cells alone, so that nothing hides a difference
   sweep.trials: 8
 
 space:

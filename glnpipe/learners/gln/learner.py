@@ -25,6 +25,8 @@ Amount = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 class GLN(Learner, Stateful):
     """One-vs-all networks of gated cells, each of which learns from its own loss, in one pass.
 
+    The arguments up to `rule` set these online cells. docs/method.md has the equations of every part.
+
     Args:
         layers: Neurons in each layer; the last has one.
         gating: How a neuron partitions the input space; None gives it one region.
@@ -42,7 +44,7 @@ class GLN(Learner, Stateful):
         shrinkage: Of the base prediction's covariance; None estimates it.
         holdout: About how many samples the cells do not learn, to measure how far they improve the base prediction.
         outliers: How many extreme values on each side of a feature may be wild; with 0 all samples are learned.
-        solved_neurons: Neurons whose cells are solved exactly. They need `base`, `holdout` and a `gating`.
+        solved_neurons: Further neurons, whose cells are solved exactly. They need `base`, `holdout` and a `gating`.
         solved_regions: Of each of those neurons.
         solved_rank: The most dimensions that solved cells work in.
         seed: Of the gatings.

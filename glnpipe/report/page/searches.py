@@ -46,7 +46,7 @@ def describe(contents: Contents, root: Path) -> dict[str, Any]:
         "standing": trials.standing(search),
         "verdict": trials.verdict(search),
         "progress": trials.progress(search),
-        "warnings": [*caveats.of_search(search), *caveats.of_runs(own.values())],
+        "warnings": [*caveats.of_search(search), *caveats.of_trials(own.values())],
         "command": trials.best_command(search),
         "gives": _what_the_command_gives(search, tested, seeds) if search.ranked else "",
         "protocol": search.manifest.protocol,
