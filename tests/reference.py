@@ -191,7 +191,7 @@ def solved_correction(gates, x, y, tests):
         regions = np.linalg.norm(h[:, None] - prototypes, axis=2).argmin(1)
         for t, test in enumerate(tests):
             if (rows := regions == np.linalg.norm(test - prototypes, axis=1).argmin()).any():
-                total[t] += scores(rows, test) - pooled[t]
+                total[t] += (scores(rows, test) - pooled[t]) * np.sqrt((n / len(prototypes) + 50) / (rows.sum() + 50))
     return total / len(gates)
 
 

@@ -58,6 +58,13 @@ def solve(sums: Sums, prior: Prior) -> Linear:
     return Linear(weights.T, np.einsum("cr,rc->c", means, weights) / -2)
 
 
+def output(sums: Sums, prior: Prior, usual: Linear, usual_size: float) -> Linear:
+    """How a cell's scores differ from the `usual` ones, of all samples. A crowded cell is less local, and says less."""
+    own = solve(sums, prior)
+    say = np.sqrt((usual_size + COVARIANCE_PRIOR) / (sums.counts.sum() + COVARIANCE_PRIOR))
+    return Linear(say * (own.weights - usual.weights), say * (own.biases - usual.biases))
+
+
 def prior_from(everything: Sums) -> Prior:
     """The class means of all samples, and their variances within classes, taken halfway to a sphere."""
     samples, rank = everything.counts.sum(), everything.totals.shape[1]

@@ -22,8 +22,8 @@ EVERYTHING = -1  # the number of the last cell, which belongs to no neuron, and 
 class SolvedLayer(Stateful):
     """Corrects LDA's scores with `neurons` random partitions of a subspace, each into so many `regions`.
 
-    A neuron's output is the scores of the sample's cell, less those of the cell of all samples. The correction is
-    the mean over the neurons. There is none until the `opening` of the stream has fixed the subspace.
+    The correction is the mean output of a sample's cells. There is none until the `opening` of the stream has fixed
+    the subspace.
     """
 
     learned = "subspace", "sums", "waiting_x", "waiting_heads", "counts", "counted"
@@ -119,11 +119,10 @@ class SolvedLayer(Stateful):
         with one_blas_thread():
             everything = up_to_date(EVERYTHING)
             prior = cell.prior_from(everything)
-            usual = cell.solve(everything, prior)
+            usual, usual_size = cell.solve(everything, prior), everything.counts.sum() / self.gating.regions
             for number in range(cells):
                 if (sums := up_to_date(number)).counts.any():
-                    own = cell.solve(sums, prior)
-                    weights[number], biases[number] = own.weights - usual.weights, own.biases - usual.biases
+                    weights[number], biases[number] = cell.output(sums, prior, usual, usual_size)
         return Linear(weights, biases)
 
     def outputs(self) -> Linear:
