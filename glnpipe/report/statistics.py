@@ -34,13 +34,13 @@ def estimate(values: Sequence[float]) -> Estimate:
     >>> found.mean, found.deviation, round(found.high, 3)
     (2.0, 1.0, 4.484)
     """
-    from scipy import stats
+    from scipy.special import stdtrit
 
     mean, count = statistics.fmean(values), len(values)
     if count == 1:
         return Estimate(mean, count)
     deviation = statistics.stdev(values)
-    reach = float(stats.t.ppf(1 - LEVEL / 2, count - 1)) * deviation / count**0.5
+    reach = float(stdtrit(count - 1, 1 - LEVEL / 2)) * deviation / count**0.5
     return Estimate(mean, count, deviation, mean - reach, mean + reach)
 
 

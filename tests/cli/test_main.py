@@ -90,7 +90,7 @@ def test_errors_are_one_line_and_write_nothing(line, message):
 
 
 def test_hydras_flags_work_and_a_users_config_comes_first():
-    write("mine/model/small.yaml", "name: small\nlayers: [7, 1]")
+    write("mine/model/tiny.yaml", "name: tiny\nlayers: [7, 1]")
     shown = yaml.safe_load(command("run", "--cfg", "job", "--config-dir", "mine", "experiment=best"))
     assert (shown["model"]["layers"], shown["dataset"]["name"]) == ([7, 1], "cifar10")
 
@@ -177,7 +177,8 @@ def test_a_limit_on_the_processes_memory_is_heeded():
     def limit():
         resource.setrlimit(resource.RLIMIT_AS, (6 * 10**9, 6 * 10**9))
 
-    done = subprocess.run([*GLNPIPE, "run", "model.layers=[40000,1]"], preexec_fn=limit, capture_output=True, text=True)
+    line = [*GLNPIPE, "run", "model.layers=[40000,1]", "gating=sampled"]
+    done = subprocess.run(line, preexec_fn=limit, capture_output=True, text=True)
     assert re.fullmatch(r"Error: A run needs about .* may use [0-5]\.\d GB\. Lower .*model.layers\.\n", done.stderr)
 
 

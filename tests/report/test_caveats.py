@@ -9,7 +9,7 @@ def test_a_search_over_cells_that_are_not_trusted_says_so(no_figures):
     output = command("compare", "gln", *data, "sweep.trials=2", "sweep.confirm=2")
     assert "gln: In 2 of 2 GLN runs the cells did not help" in output
     assert "gln: All completed trials have the same score" in output
-    search = command("sweep", *data, "learner.lr=1,10", "sweep.trials=2", "sweep.confirm=0")
+    search = command("sweep", "quickstart", *data, "learner.holdout=400", "sweep.trials=2", "sweep.confirm=0")
     assert "In 2 of 2 GLN runs the online cells did not help" in search
     assert "did not help" not in command("run", "scenario=iid")  # on the digits, the solved cells do
     assert "did not help" in command("run", *data)
