@@ -7,7 +7,8 @@ from typing import Any, Self
 import numpy as np
 
 from glnpipe.learners.base import segments
-from glnpipe.learners.calibration import Calibration, Holdout, Verdict
+from glnpipe.learners.calibration import Calibration
+from glnpipe.learners.holdout import Holdout, Verdict
 from glnpipe.learners.state import Stateful
 from glnpipe.learners.statistics import Discriminant, Scaler, is_power_of_two
 

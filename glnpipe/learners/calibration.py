@@ -1,23 +1,13 @@
-"""Measures how far logits can be trusted. Their probabilities are `softmax(sharpness * logits)`."""
-
-import math
-from typing import NamedTuple
+"""The temperature of logits, whose probabilities are `softmax(sharpness * logits)`."""
 
 import numpy as np
-from xxhash import xxh3_64_intdigest
 
-from glnpipe.learners.base import grown
 from glnpipe.learners.state import Stateful
 
-_SHARPNESS = 2.0 ** np.arange(-10, 5.1, 0.125)  # the candidates
-_TRUST = 0.05, 0.1, 0.15, 0.22, 0.3, 0.4, 0.55, 0.75, 1.0  # the steps
-SOLVED_GAIN = 16  # averaging shrinks the solved cells' correction, so full trust multiplies it by this
-_HOLD_EVERY = 5
-_LEARNED = -1  # the place of a sample that is not held
-_CAUTION = 3.0  # the cost of full trust, in weights of one sample of the scarcest class
+SHARPNESS = 2.0 ** np.arange(-10, 5.1, 0.125)  # the candidates
 
 
-def _brier(logits: np.ndarray, heads: np.ndarray, sharpness: np.ndarray, doubt: np.ndarray | float) -> np.ndarray:
+def brier(logits: np.ndarray, heads: np.ndarray, sharpness: np.ndarray, doubt: np.ndarray | float) -> np.ndarray:
     """The Brier loss [sharpness, samples], less a constant. It is bounded, so no single sample decides.
 
     A share `doubt` of the label goes to the closest rival, so that a few samples without a mistake give no certainty.
@@ -39,7 +29,7 @@ class Calibration(Stateful):
     """
 
     learned = "seen", "losses"
-    _candidates = _SHARPNESS[::4]
+    _candidates = SHARPNESS[::4]
 
     def __init__(self) -> None:
         self.seen, self.losses = 0, np.zeros(len(self._candidates))
@@ -50,100 +40,9 @@ class Calibration(Stateful):
         if len(rows):
             logits = np.where(np.arange(logits.shape[1]) < known[rows, None], logits[rows], -np.inf)
             numbers = self.seen + np.arange(1, len(rows) + 1)
-            self.losses = self.losses + _brier(logits, heads[rows], self._candidates, 0.25 / numbers) @ numbers
+            self.losses = self.losses + brier(logits, heads[rows], self._candidates, 0.25 / numbers) @ numbers
             self.seen += len(rows)
 
     @property
     def sharpness(self) -> float:
         return float(self._candidates[self.losses.argmin()]) if self.seen else 1.0
-
-
-class Verdict(NamedTuple):
-    """What held samples say of the two kinds of cells."""
-
-    trust: float  # in the network: its share of the logits, beside the base prediction's
-    sharpness: float
-    solved_trust: float = 0.0
-
-    def mix(self, base: np.ndarray, network: np.ndarray, solved: np.ndarray | float = 0.0) -> np.ndarray:
-        return (1 - self.trust) * base + self.trust * network + self.solved_trust * SOLVED_GAIN * solved
-
-
-class Holdout(Stateful):
-    """Samples to judge cells by, which they must not learn: every fifth of a class, up to its share of `size`.
-
-    A stream may repeat its samples. A repeat is held if its first copy was, and learned if that was. Rows of nothing
-    but 0, 1 and -1, as categories give, coincide by chance, and so never count as repeats.
-    """
-
-    learned = "counts", "x", "heads", "copies", "digests", "places"
-
-    def __init__(self, features: int, size: int) -> None:
-        self._size, self.counts = size, np.zeros(0, np.int64)
-        self.x, self.heads = np.zeros((0, features), np.float32), np.zeros(0, np.int64)
-        self.copies = np.zeros(0, np.int64)  # how often each has come
-        self.digests = np.zeros(0, np.uint64)  # of the rows that came before their class had its share
-        self.places = np.zeros(0, np.int64)  # of those rows in `x`, or _LEARNED
-
-    def take(self, x: np.ndarray, heads: np.ndarray, known: np.ndarray) -> np.ndarray:
-        """Keep some of the next samples, and return which are held. They share with the `known` classes."""
-        if not self._size:
-            return np.zeros(len(x), bool)
-        self.counts, places = grown(self.counts, known[-1]).copy(), np.full(len(x), _LEARNED)
-        earlier = dict(zip(self.digests.tolist(), self.places.tolist(), strict=True))
-        for t, head in enumerate(heads):
-            digest = xxh3_64_intdigest(x[t].tobytes())
-            if digest in earlier:
-                places[t] = earlier[digest]
-            elif self.counts[head] < _HOLD_EVERY * math.ceil(self._size / max(known[t], 2)):
-                self.counts[head] += 1
-                if self.counts[head] % _HOLD_EVERY == 0:
-                    places[t] = np.sum(self.counts // _HOLD_EVERY) - 1
-                if not np.isin(x[t], (-1, 0, 1)).all():
-                    earlier[digest] = places[t]
-        self.digests, self.places = np.array(list(earlier), np.uint64), np.array(list(earlier.values()), np.int64)
-        held = places != _LEARNED
-        if held.any():
-            numbers, rows = np.unique(places, return_index=True)
-            new = rows[numbers >= len(self.x)]
-            self.x, self.heads = np.r_[self.x, x[new]], np.r_[self.heads, heads[new]]
-            self.copies = grown(self.copies, len(self.x)) + np.bincount(places[held], minlength=len(self.x))
-        return held
-
-    def judge(self, base: np.ndarray, network: np.ndarray, solved: np.ndarray | float = 0.0) -> Verdict:
-        """The trust that the logits of `x` bear out: first in the `solved` correction, then in the `network`."""
-        if not len(base) or base.shape[1] == 1:
-            return Verdict(0.0, 1.0)
-        solved_trust = self._climb(base, SOLVED_GAIN * solved)[0] if np.any(solved) else 0.0
-        trust, sharpness = self._climb(base + solved_trust * SOLVED_GAIN * solved, network - base)
-        return Verdict(trust, sharpness, solved_trust)
-
-    def _climb(self, logits: np.ndarray, change: np.ndarray | float) -> tuple[float, float]:
-        """The trust in a `change` of the logits, and the sharpness with it.
-
-        Trust rises while the loss falls, with all classes counting alike, and while the gain so far exceeds its
-        standard error plus a cost. The cost is large if some class has few held samples: harm to it could go unseen.
-        """
-        counts = np.bincount(self.heads, minlength=logits.shape[1])
-        weights = 1 / counts[self.heads] / np.count_nonzero(counts)
-        cost = _CAUTION / (len(counts) * max(counts.min(), 0.5))
-        sharpness, plain_losses = self._fit(logits, weights)
-        best, best_gain = (0.0, sharpness), 0.0
-        for trust in _TRUST:
-            sharpness, losses = self._fit(logits + trust * change, weights)
-            gains = plain_losses - losses
-            gain = gains @ weights
-            error = np.linalg.norm((gains - gain) * weights)
-            if gain <= max(best_gain, error + trust * cost):
-                break
-            best, best_gain = (trust, sharpness), gain
-        return best
-
-    def _fit(self, logits: np.ndarray, weights: np.ndarray) -> tuple[float, np.ndarray]:
-        """The best sharpness, sought coarsely and then finely, and each sample's loss with it."""
-        doubt = 0.5 / len(logits)
-        near = 8 * (_brier(logits, self.heads, _SHARPNESS[::8], doubt) @ weights).argmin()
-        candidates = _SHARPNESS[max(near - 5, 0) : near + 6]
-        losses = _brier(logits, self.heads, candidates, doubt)
-        best = (losses @ weights).argmin()
-        return float(candidates[best]), losses[best]
