@@ -13,6 +13,7 @@ from glnpipe.learners.state import Stateful
 _TRUST = 0.05, 0.1, 0.15, 0.22, 0.3, 0.4, 0.55, 0.75, 1.0  # the steps
 _SOLVED_GAIN = 16  # averaging shrinks the solved cells' correction, so full trust multiplies it by this
 _HOLD_EVERY = 5
+_FEW_BITS = 32
 _LEARNED = -1  # the place of a sample that is not held
 _CAUTION = 3.0  # the cost of full trust, in weights of one sample of the scarcest class
 
@@ -28,11 +29,15 @@ class Verdict(NamedTuple):
         return (1 - self.trust) * base + self.trust * network + self.solved_trust * _SOLVED_GAIN * solved
 
 
+def _may_coincide(row: np.ndarray) -> bool:
+    """Whether another sample may equal this one by chance, as rows of categories or ratings do."""
+    return bool((row == row.round()).all() and np.log2(1 + np.abs(row)).sum() <= _FEW_BITS)
+
+
 class Holdout(Stateful):
     """Samples to judge cells by, which they must not learn: every fifth of a class, up to its share of `size`.
 
-    A stream may repeat its samples. A repeat is held if its first copy was, and learned if that was. Rows of nothing
-    but 0, 1 and -1, as categories give, coincide by chance, and so never count as repeats.
+    A stream may repeat its samples. A repeat is held if its first copy was, and learned if that was.
     """
 
     learned = "counts", "x", "heads", "copies", "digests", "places"
@@ -51,14 +56,14 @@ class Holdout(Stateful):
         self.counts, places = grown(self.counts, known[-1]).copy(), np.full(len(x), _LEARNED)
         earlier = dict(zip(self.digests.tolist(), self.places.tolist(), strict=True))
         for t, head in enumerate(heads):
-            digest = xxh3_64_intdigest(x[t].tobytes())
+            digest = xxh3_64_intdigest(x[t].tobytes(), seed=int(head))
             if digest in earlier:
                 places[t] = earlier[digest]
             elif self.counts[head] < _HOLD_EVERY * math.ceil(self._size / max(known[t], 2)):
                 self.counts[head] += 1
                 if self.counts[head] % _HOLD_EVERY == 0:
                     places[t] = np.sum(self.counts // _HOLD_EVERY) - 1
-                if not np.isin(x[t], (-1, 0, 1)).all():
+                if not _may_coincide(x[t]):
                     earlier[digest] = places[t]
         self.digests, self.places = np.array(list(earlier), np.uint64), np.array(list(earlier.values()), np.int64)
         held = places != _LEARNED

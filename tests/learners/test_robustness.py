@@ -68,9 +68,15 @@ def test_repeats_of_held_samples_reach_the_base_prediction_and_not_the_cells():
     assert ours.metrics()["solved_trust"] == 0  # the classes are Gaussian
 
 
-def test_rows_of_categories_are_learned_although_they_repeat():
-    x = np.random.default_rng(0).integers(2, size=(1200, 3))
+@pytest.mark.parametrize("values", [[0, 1], [1, 2, 3]])
+def test_rows_of_categories_are_learned_although_they_repeat(values):
+    x = np.random.default_rng(0).choice(values, size=(2000, 2))
     assert accuracy("gln", *halves(x, x.sum(1) % 2)) == 1
+
+
+def test_a_held_row_may_come_again_as_the_first_of_another_class():
+    x, y, *test = gaussians([100] * 2, 5, 3)
+    assert accuracy("gln", np.r_[x, x[[39]]], np.r_[y, 2], *test) > 0.5
 
 
 def test_the_noise_in_a_rare_classs_mean_is_not_held_against_it():
