@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from glnpipe.config.schema import Component
+from glnpipe.config.component import Component
 from glnpipe.data.encoders import Encoder
 from glnpipe.data.encoding import About, survey, write_features
 from glnpipe.data.eviction import make_room, mark_used
@@ -37,7 +37,7 @@ class Features:
         width: The number of features.
         recipe: Plain values that say how to read new samples in the same way.
 
-    >>> from glnpipe.config.schema import Component
+    >>> from glnpipe.config.component import Component
     >>> digits = Component(name="digits", _target_="glnpipe.data.sources.builtin.Digits")
     >>> features = Features(digits, Component(name="none", _target_="glnpipe.data.encoders.Encoder"))
     >>> len(features.y), features.width, features.classes[:3]

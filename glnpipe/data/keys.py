@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from glnpipe.config.schema import Component
+from glnpipe.config.component import Component
 from glnpipe.data.encoders import Encoder
 from glnpipe.data.sources.base import Source
 from glnpipe.support.code import code_digest

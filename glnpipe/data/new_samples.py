@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from glnpipe.config.schema import Component
+from glnpipe.config.component import Component
 from glnpipe.data.encoders import Encoder
 from glnpipe.data.encoding import BATCH, encode
 from glnpipe.data.sources import folder

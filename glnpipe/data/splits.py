@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from glnpipe.config.schema import Holdout
+from glnpipe.config.streams import Holdout
 from glnpipe.data.sources.base import Label
 from glnpipe.support.errors import UserError
 

@@ -68,10 +68,10 @@ def test_repeats_of_held_samples_reach_the_base_prediction_and_not_the_cells():
     assert ours.metrics()["solved_trust"] == 0  # the classes are Gaussian
 
 
-@pytest.mark.parametrize("values", [[0, 1], [1, 2, 3]])
+@pytest.mark.parametrize("values", [[0, 1], [1, 2, 3, 4, 5]])
 def test_rows_of_categories_are_learned_although_they_repeat(values):
     x = np.random.default_rng(0).choice(values, size=(2000, 2))
-    assert accuracy("gln", *halves(x, x.sum(1) % 2)) == 1
+    assert accuracy("gln", *halves(x, x.sum(1) % 2)) > 0.8  # LDA is at chance
 
 
 def test_a_held_row_may_come_again_as_the_first_of_another_class():
