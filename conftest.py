@@ -7,6 +7,7 @@ import pytest
 
 # Set before anything is compiled or logged: compiled code outlives the tests, and W&B reaches no server.
 os.environ.setdefault("NUMBA_CACHE_DIR", str(Path(__file__).parent / ".pytest_cache" / "compiled"))
+os.environ["GLNPIPE_CACHE"] = str(Path(__file__).parent / ".pytest_cache")  # until the tests have their own
 os.environ.update(WANDB_MODE="disabled", WANDB_ERROR_REPORTING="false", WANDB_BASE_URL="http://127.0.0.1:9")
 for name in ("WANDB_API_KEY", "GLNPIPE_STORAGE"):
     os.environ.pop(name, None)
