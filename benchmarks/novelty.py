@@ -1,10 +1,11 @@
 """The novelty scores that glnpipe does not use, as learners for benchmarks/novelty.yaml."""
 
 import numpy as np
+from scipy.spatial.distance import cdist
 
 from glnpipe.learners.baselines.simple import StreamingLDA
 from glnpipe.learners.gln import GLN
-from glnpipe.learners.novelty import doubt, squared_distance
+from glnpipe.learners.novelty import doubt, whitened
 
 
 class Frequencies(GLN):
@@ -42,4 +43,5 @@ class Distance(StreamingLDA):
     """The squared Mahalanobis distance to the nearest class mean."""
 
     def novelty(self, x: np.ndarray) -> np.ndarray:
-        return squared_distance(self.solved(), x) - 2 * self.solved().scores(x).max(1)
+        solved = self.solved()
+        return cdist(whitened(solved, x), whitened(solved, solved.means), "sqeuclidean").min(1)

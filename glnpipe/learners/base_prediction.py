@@ -35,9 +35,10 @@ class BasePrediction(Stateful):
         self.holdout, self.calibration = Holdout(features, holdout), Calibration()
         self.verdict = Verdict(trust=0.0 if holdout else 1.0, sharpness=1.0)
         self._settled: Self | None = None
+        self._solutions: tuple[Discriminant, Discriminant] | None = None
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_settled": None}
+        return vars(self) | {"_settled": None, "_solutions": None}
 
     def __call__(self, x: np.ndarray) -> np.ndarray:
         """[samples, classes]. It is 0 for a class that the discriminant has yet to solve for."""
@@ -67,7 +68,7 @@ class BasePrediction(Stateful):
 
         The scaler learns the samples that are `real`, and the discriminant those of them that are not `held`.
         """
-        self.classes, self._settled = int(classes), None
+        self.classes, self._settled, self._solutions = int(classes), None, None
         if not self.discriminant:
             return scaler.learn(x, real), self(x)
         z, base, ends = np.empty_like(x), np.empty((len(x), classes), np.float32), np.zeros(len(x), bool)
@@ -99,15 +100,26 @@ class BasePrediction(Stateful):
         base = self(self.holdout.x)
         self.verdict = self.holdout.judge(base, network(self.holdout.x, base), solved)
 
+    def _up_to_date(self, scaler: Scaler) -> tuple[Discriminant, Discriminant]:
+        """The discriminant without the held samples, and with them."""
+        assert self.discriminant
+        if self._solutions is None:
+            x, heads, copies, units = self.holdout.x, self.holdout.heads, self.holdout.copies, self._units(scaler)
+            without_held = self.discriminant.solved(units, x[:0], heads[:0], copies[:0])
+            self._solutions = without_held, without_held.solved(units, x, heads, copies)
+        return self._solutions
+
+    def settled_discriminant(self, scaler: Scaler) -> Discriminant | None:
+        """That of `settled`, without the work of a verdict."""
+        return self._up_to_date(scaler)[1] if self._is_judging else self.discriminant
+
     def settled(self, network: NetworkLogits, solved: Correction, scaler: Scaler) -> Self:
         """A copy to predict with. Its verdict is fresh, and its discriminant has then learned the held samples too."""
-        if not (self._is_judging and self.discriminant):
+        if not self._is_judging:
             return self
         if self._settled is None:
-            settled, units = copy.copy(self), self._units(scaler)
-            x, heads, copies = self.holdout.x, self.holdout.heads, self.holdout.copies
-            settled.discriminant = without_held = self.discriminant.solved(units, x[:0], heads[:0], copies[:0])
-            settled._judge(network, solved(x))
-            settled.discriminant = without_held.solved(units, x, heads, copies)
-            self._settled = settled
+            settled = copy.copy(self)
+            settled.discriminant, with_held = self._up_to_date(scaler)
+            settled._judge(network, solved(self.holdout.x))
+            settled.discriminant, self._settled = with_held, settled
         return self._settled

@@ -5,25 +5,24 @@ import numpy as np
 from glnpipe.learners.statistics import Discriminant
 
 
-def squared_distance(discriminant: Discriminant, x: np.ndarray) -> np.ndarray:
-    """Mahalanobis's, from each sample to the centre of the class means."""
+def whitened(discriminant: Discriminant, x: np.ndarray) -> np.ndarray:
+    """The samples as seen from the centre of the class means, in a space where distances are Mahalanobis's."""
     from scipy.linalg import solve_triangular
 
-    scaled = ((x - discriminant.centre) / discriminant.units).astype(np.float32)
-    whitened = solve_triangular(discriminant.factor, scaled.T, trans="T", overwrite_b=True, check_finite=False)
-    return np.einsum("ft,ft->t", whitened, whitened, dtype=float)
+    scaled = ((x - discriminant.means.mean(0)) / discriminant.units).astype(np.float32)
+    return solve_triangular(discriminant.factor, scaled.T, trans="T", overwrite_b=True, check_finite=False).T
 
 
 def mahalanobis_angle(discriminant: Discriminant, x: np.ndarray) -> np.ndarray:
-    """1 less the cosine between each sample and the nearest class mean, in whitened space, seen from the centre.
+    """1 less the cosine between each sample and the nearest class mean, in whitened space.
 
     A single class is itself the centre and has no direction, so the distance from it takes the angle's place.
     """
-    distances = np.sqrt(squared_distance(discriminant, x))
-    if len(discriminant.biases) == 1:
+    samples, means = whitened(discriminant, x).astype(float), whitened(discriminant, discriminant.means)
+    distances = np.linalg.norm(samples, axis=1)
+    if len(means) == 1:
         return distances
-    products, lengths = discriminant.scores(x) - discriminant.biases, np.sqrt(np.abs(2 * discriminant.biases))
-    return 1 - (products / np.maximum(np.outer(distances, lengths), 1e-30)).max(1)
+    return 1 - (samples @ means.T / np.maximum(np.outer(distances, np.linalg.norm(means, axis=1)), 1e-30)).max(1)
 
 
 def doubt(logits: np.ndarray) -> np.ndarray:

@@ -181,10 +181,9 @@ class GLN(Learner, Stateful):
 
     def novelty(self, x: np.ndarray) -> np.ndarray:
         self._check_width(x)
-        base = self.settled()
-        if base.discriminant:
-            return mahalanobis_angle(base.discriminant, x)
-        return doubt(base.verdict.sharpness * self.logits(x))
+        if discriminant := self.base.settled_discriminant(self.scaler):
+            return mahalanobis_angle(discriminant, x)
+        return doubt(self.base.verdict.sharpness * self.logits(x))
 
     def metrics(self) -> dict[str, float]:
         measured: dict[str, float] = {}
