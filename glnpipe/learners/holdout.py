@@ -13,7 +13,7 @@ from glnpipe.learners.state import Stateful
 _TRUST = 0.05, 0.1, 0.15, 0.22, 0.3, 0.4, 0.55, 0.75, 1.0  # the steps
 _SOLVED_GAIN = 16  # averaging shrinks the solved cells' correction, so full trust multiplies it by this
 _HOLD_EVERY = 5
-_FEW_BITS = 32
+_FEW_ROWS = 128  # so many distinct rows of whole numbers, as categories give, come again by chance
 _LEARNED = -1  # the place of a sample that is not held
 _CAUTION = 3.0  # the cost of full trust, in weights of one sample of the scarcest class
 
@@ -29,21 +29,16 @@ class Verdict(NamedTuple):
         return (1 - self.trust) * base + self.trust * network + self.solved_trust * _SOLVED_GAIN * solved
 
 
-def _may_coincide(row: np.ndarray) -> bool:
-    """Whether another sample may equal this one by chance, as rows of categories or ratings do."""
-    return bool((row == row.round()).all() and np.log2(1 + np.abs(row)).sum() <= _FEW_BITS)
-
-
 class Holdout(Stateful):
     """Samples to judge cells by, which they must not learn: every fifth of a class, up to its share of `size`.
 
     A stream may repeat its samples. A repeat is held if its first copy was, and learned if that was.
     """
 
-    learned = "counts", "x", "heads", "copies", "digests", "places"
+    learned = "seen", "counts", "x", "heads", "copies", "digests", "places"
 
     def __init__(self, features: int, size: int) -> None:
-        self._size, self.counts = size, np.zeros(0, np.int64)
+        self._size, self.seen, self.counts = size, 0, np.zeros(0, np.int64)
         self.x, self.heads = np.zeros((0, features), np.float32), np.zeros(0, np.int64)
         self.copies = np.zeros(0, np.int64)  # how often each has come
         self.digests = np.zeros(0, np.uint64)  # of the rows that came before their class had its share
@@ -57,16 +52,16 @@ class Holdout(Stateful):
         earlier = dict(zip(self.digests.tolist(), self.places.tolist(), strict=True))
         for t, head in enumerate(heads):
             digest = xxh3_64_intdigest(x[t].tobytes(), seed=int(head))
-            if digest in earlier:
+            by_chance = len(earlier) <= min(_FEW_ROWS, (self.seen + t) / 2) and not (x[t] % 1).any()
+            if digest in earlier and not by_chance:
                 places[t] = earlier[digest]
             elif self.counts[head] < _HOLD_EVERY * math.ceil(self._size / max(known[t], 2)):
                 self.counts[head] += 1
                 if self.counts[head] % _HOLD_EVERY == 0:
                     places[t] = np.sum(self.counts // _HOLD_EVERY) - 1
-                if not _may_coincide(x[t]):
-                    earlier[digest] = places[t]
+                earlier.setdefault(digest, places[t])
         self.digests, self.places = np.array(list(earlier), np.uint64), np.array(list(earlier.values()), np.int64)
-        held = places != _LEARNED
+        held, self.seen = places != _LEARNED, self.seen + len(x)
         if held.any():
             numbers, rows = np.unique(places, return_index=True)
             new = rows[numbers >= len(self.x)]

@@ -74,6 +74,12 @@ def test_rows_of_categories_are_learned_although_they_repeat(values):
     assert accuracy("gln", *halves(x, x.sum(1) % 2)) > 0.8  # LDA is at chance
 
 
+def test_oversampled_rows_of_yes_and_no_earn_no_trust():
+    x, y, *test = gaussians([400, 400, 400, 30, 30], 40, 0.4, lambda x: x > 0)
+    rows = np.random.default_rng(0).permutation(np.r_[np.arange(1200), np.tile(np.arange(1200, 1260), 13)])
+    assert accuracy("gln", x[rows], y[rows], *test) > accuracy("slda", x[rows], y[rows], *test) - 0.02
+
+
 def test_a_held_row_may_come_again_as_the_first_of_another_class():
     x, y, *test = gaussians([100] * 2, 5, 3)
     assert accuracy("gln", np.r_[x, x[[39]]], np.r_[y, 2], *test) > 0.5
