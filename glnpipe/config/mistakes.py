@@ -55,6 +55,12 @@ def why_unused(key: str, config: Config) -> str | None:
         return f"learner={config.learner.name}"
     if key in ("learner.saturate", "learner.decay") and config.gating and config.learner.options.get("rule"):
         return f"learner.rule={config.learner.options['rule']}"
+    if key.startswith("learner.solved_") and config.model:
+        if not config.model.gated:
+            return f"model={config.model.name}"
+        for name in ("base", "holdout", "solved_neurons"):
+            if key != f"learner.{name}" and config.learner.options.get(name) == 0:
+                return f"learner.{name}=0"
     if key == "label_lag" and not config.novelty:
         return "novelty=false"
     return None

@@ -92,6 +92,8 @@ class Preparer:
         if needed <= available:
             return
         keys = ["sweep.workers"] if self._workers > 1 and not self._memory else []
+        if config.learner.options.get("solved_neurons"):
+            keys += ["learner.solved_neurons", "learner.solved_regions"]
         if config.gating:
             keys += [f"gating.{key}" for key in ("prototypes", "hyperplanes") if key in config.gating.options]
         keys.append("model.layers" if config.model else "the size of the learner")

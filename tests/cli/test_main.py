@@ -163,6 +163,7 @@ def test_exported_features_give_the_same_result():
         ("learner=slda gating=halfspace", "gating=halfspace has no effect under learner=slda"),
         ("model=linear gating.prototypes=3", "gating.prototypes=3 has no effect under model=linear"),
         ("learner.rule=mine.rule learner.decay=1", "learner.decay=1 has no effect under learner.rule"),
+        ("learner.holdout=0 learner.solved_rank=8", "learner.solved_rank=8 has no effect under learner.holdout=0"),
         ("learner=ncm sweep.trials=3", "sweep.trials=3 has no effect on a single run"),
     ],
 )

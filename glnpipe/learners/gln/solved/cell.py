@@ -53,7 +53,9 @@ def solve(sums: Sums, prior: Prior) -> Linear:
     scatter = _plus_products(scatter, MEAN_PRIOR, expected[present])
     scatter = _plus_products(scatter, -1, np.sqrt(strengths[present]) * means[present])
 
-    factor, _ = lapack.spftrf(rank, scatter, overwrite_a=True)
+    factor, failed = lapack.spftrf(rank, scatter, overwrite_a=True)
+    if failed:
+        raise np.linalg.LinAlgError("A solved cell's covariance is not positive definite.")
     weights, _ = lapack.spftrs(rank, factor, (samples + COVARIANCE_PRIOR) * means.T, overwrite_b=True)
     return Linear(weights.T, np.einsum("cr,rc->c", means, weights) / -2)
 

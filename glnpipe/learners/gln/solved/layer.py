@@ -26,7 +26,7 @@ class SolvedLayer(Stateful):
     the subspace.
     """
 
-    learned = "subspace", "sums", "waiting_x", "waiting_heads", "counts", "counted"
+    learned = "subspace", "sums", "waiting_x", "waiting_heads", "counts", "left_out"
 
     def __init__(self, features: int, neurons: int, regions: int, rank: int, seed: int) -> None:
         self.subspace, self.opening = Subspace(features, rank, seed), min(max(4 * features, 128), BLOCK)
@@ -34,7 +34,8 @@ class SolvedLayer(Stateful):
         self.gating.build(self.subspace.rank, neurons, np.random.default_rng([seed, 2**16]))  # apart from the network's
         self.sums = self._no_sums(cells=0)
         self.waiting_x, self.waiting_heads = np.zeros((0, features), np.float32), np.zeros(0, np.int64)
-        self.counts, self.counted = np.zeros(0, np.int64), 0  # of each class; the samples that the solution includes
+        self.counts = np.zeros(0, np.int64)  # of each class
+        self.left_out = 0  # the latest waiting samples, which the solution may lack
         self._outputs: Linear | None = None
 
     def __getstate__(self) -> dict[str, Any]:
@@ -71,8 +72,9 @@ class SolvedLayer(Stateful):
         """Samples wait until they fill a block, so that no sum depends on how they were handed over."""
         if not len(x):
             return
+        self.left_out += len(x)
         if len(due := np.flatnonzero(self._due(heads))):
-            self.counted, self._outputs = self.counts.sum() + due[-1] + 1, None
+            self.left_out, self._outputs = len(x) - 1 - int(due[-1]), None
         self.counts = grown(self.counts, heads.max() + 1) + np.bincount(heads, minlength=len(self.counts))
         x, heads = np.r_[self.waiting_x, x], np.r_[self.waiting_heads, heads]
         if not self.is_open and len(x) >= self.opening:
@@ -94,7 +96,7 @@ class SolvedLayer(Stateful):
         return (seen % period == 0) | is_power_of_two(occurrence(heads, grown(self.counts, heads.max() + 1)))
 
     def _add(self, h: np.ndarray, heads: np.ndarray) -> None:
-        counts, totals, products = (np.require(part, requirements="W") for part in self.sums)  # joblib maps read-only
+        counts, totals, products = self.sums
         if (new := heads.max() + 1 - counts.shape[1]) > 0:
             counts, totals = np.pad(counts, [(0, 0), (0, new)]), np.pad(totals, [(0, 0), (0, new), (0, 0)])
         self.sums, visits = Sums(counts, totals, products), self._visits(h)
@@ -104,8 +106,7 @@ class SolvedLayer(Stateful):
 
     def _solve(self) -> Linear:
         """The output of every cell. That of a cell without samples is 0."""
-        waiting = self.counted - (self.counts.sum() - len(self.waiting_x))
-        h, heads = self.subspace(self.waiting_x[:waiting]), self.waiting_heads
+        h, heads = self.subspace(self.waiting_x[: len(self.waiting_x) - self.left_out]), self.waiting_heads
         visits, cells, classes = self._visits(h), len(self.sums.counts) - 1, len(self.counts)
 
         def up_to_date(number: int) -> Sums:
