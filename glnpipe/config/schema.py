@@ -8,6 +8,7 @@ from pydantic import Field, NonNegativeInt, PositiveInt, field_validator, model_
 from glnpipe.config.component import Component, Fraction, Section, explained
 from glnpipe.config.streams import Holdout, Scenario
 
+LEARNER_GROUPS = "learner", "gating", "model"
 MAX_LAYERS = 100
 MIN_LABEL_LAG = 100  # among fewer samples, no rank is rare enough to raise an alarm in time
 Neurons = Annotated[int, Field(ge=1, le=100_000)]

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from glnpipe.config.schema import flatten
+from glnpipe.config.schema import LEARNER_GROUPS, flatten
 from glnpipe.results.record import Result
 from glnpipe.support.files import digest
 from glnpipe.support.text import short
@@ -16,7 +16,6 @@ from glnpipe.support.text import short
 _HIDDEN = re.compile(r"seed$|scenario\.counts\.|.*\._target_$")
 _BENCHMARK = ("split", "dataset", "encoder", "scenario", "holdout")  # these set the task; the others, the method
 _FEATURES = "the features"  # begins the name of the one source that follows the data set's and encoder's options
-_METHOD = ("learner", "gating", "model")
 
 
 @dataclass
@@ -40,7 +39,7 @@ def seed_of(result: Result) -> int:
 
 def visible_settings(result: Result) -> dict[str, Any]:
     """The settings under the keys that a command line gives them, without the seed."""
-    used = {key: value for key, value in result.settings().items() if key not in _METHOD or value is not None}
+    used = {key: value for key, value in result.settings().items() if key not in LEARNER_GROUPS or value is not None}
     flat = flatten(used) | {"split": result.split}
     return {key.removesuffix(".name"): value for key, value in flat.items() if not _HIDDEN.match(key)}
 
@@ -117,7 +116,9 @@ def _values(groups: Sequence[Group]) -> dict[str, set[str]]:
     for group in groups:
         for key, value in group.settings.items():
             values[key].add(value)
-    order = sorted(values, key=lambda key: (not sets_the_task(key), key not in _BENCHMARK + _METHOD, key == "version"))
+    order = sorted(
+        values, key=lambda key: (not sets_the_task(key), key not in _BENCHMARK + LEARNER_GROUPS, key == "version")
+    )
     return {key: values[key] for key in order}
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from glnpipe.config.overrides import key_of
-from glnpipe.config.schema import Config, flatten
+from glnpipe.config.schema import LEARNER_GROUPS, Config, flatten
 from glnpipe.results.identity import changes
 from glnpipe.results.layout import MANIFEST
 from glnpipe.results.record import FILE
@@ -19,7 +19,6 @@ from glnpipe.support.errors import UserError
 from glnpipe.support.files import lock_of
 
 _MAY_CHANGE = {"trials", "workers", "confirm", "allow_changes", "directions"}  # of `sweep`
-_OF_THE_LEARNER = "learner", "gating", "model"
 
 
 def describe(name: str, space: Space, probes: list[Run], trials: int) -> Manifest:
@@ -75,7 +74,7 @@ def checked(root: Path, wanted: Manifest, allow_changes: bool) -> Manifest:
         given = set(map(key_of, wanted.overrides or []))
         with_the_code = [key for key in differences if _comes_with_the_code(key, key in old and key in new, given)]
         defaults = [differences.pop(key) for key in with_the_code]
-        if defaults := [line for line in defaults if line.startswith(_OF_THE_LEARNER)]:
+        if defaults := [line for line in defaults if line.startswith(LEARNER_GROUPS)]:
             change += f" ({', '.join(defaults)})"
     if differences:
         lines = "".join(f"\n  {line}" for line in list(differences.values())[:12])
@@ -101,7 +100,7 @@ def _comes_with_the_code(key: str, is_in_both: bool, given: set[str]) -> bool:
         return group in ("gating", "model") and group not in given
     if group == "space":
         return False
-    return not is_in_both or (group in _OF_THE_LEARNER and key not in given)
+    return not is_in_both or (group in LEARNER_GROUPS and key not in given)
 
 
 def bind(root: Path, wanted: Manifest, allow_changes: bool) -> None:

@@ -8,7 +8,7 @@ from glnpipe.config.compose import Composer
 from glnpipe.config.files import SearchFile, TableFile
 from glnpipe.config.foreign import read_search
 from glnpipe.config.overrides import AsTyped, from_mapping, is_varied, key_of, merged, value_of
-from glnpipe.config.schema import Config, flatten, is_shared
+from glnpipe.config.schema import LEARNER_GROUPS, Config, flatten, is_shared
 from glnpipe.results.layout import Layout, write_index
 from glnpipe.search.grid import Grid, run_grids
 from glnpipe.search.launch import Runner
@@ -19,7 +19,6 @@ from glnpipe.support.console import err, out
 from glnpipe.support.errors import UserError
 
 COMPARISON = "comparison"
-_OF_THE_LEARNER = "learner", "gating", "model"
 _OF_THE_COMMAND = "output", "wandb", "sweep", "split", "hydra", "hydra/launcher"
 
 
@@ -191,4 +190,4 @@ def _learners_search(name: str) -> SearchFile:
 
 
 def _is_of_the_learner(key: str) -> bool:
-    return key_of(key).partition(".")[0] in _OF_THE_LEARNER
+    return key_of(key).partition(".")[0] in LEARNER_GROUPS
