@@ -12,6 +12,7 @@ rows:
   ncm: {tune: ncm}
   replay: {tune: replay}
   er_ace: {tune: er_ace}
+  knn: {learner: knn}
 columns:
   CIFAR-10, block 3: {experiment: best}
   CIFAR-10, DINOv2-S: {experiment: best, encoder: dinov2_small}
@@ -32,3 +33,4 @@ cells:
     MNIST pixels: {learner.buffer: 46000}
     CIFAR-10 pixels: {learner.buffer: 20000}
   er_ace: *buffers
+  knn: *buffers
