@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from hydra._internal.hydra import Hydra
-from hydra._internal.utils import get_args_parser
 from hydra.core.hydra_config import HydraConfig
 from hydra.types import RunMode
 from omegaconf import OmegaConf
 
+from glnpipe.cli.flags import flag_parser
 from glnpipe.config.compose import CONFIG_ERRORS, CONFIG_NAME, Composer
 from glnpipe.config.foreign import from_hydra_sweeper
 from glnpipe.config.mistakes import explain
@@ -26,7 +26,7 @@ class Arguments:
 
     @classmethod
     def parse(cls, arguments: list[str]) -> "Arguments":
-        flags, unknown = get_args_parser().parse_known_intermixed_args(arguments)
+        flags, unknown = flag_parser().parse_known_intermixed_args(arguments)
         if unknown:
             raise UserError(f"{unknown[0]} is neither a flag of Hydra nor key=value. Write settings as in seed=3.")
         if flags.experimental_rerun:
@@ -48,9 +48,9 @@ class Arguments:
         flags.overrides = self.overrides
         try:
             if flags.help:
-                hydra.app_help(compose.name, get_args_parser(), flags)
+                hydra.app_help(compose.name, flag_parser(), flags)
             elif flags.hydra_help:
-                hydra.hydra_help(compose.name, get_args_parser(), flags)
+                hydra.hydra_help(compose.name, flag_parser(), flags)
             elif flags.cfg == "job" and not flags.package:
                 print(OmegaConf.to_yaml(compose.unchecked(self.overrides), resolve=flags.resolve), end="")
             elif flags.cfg:
