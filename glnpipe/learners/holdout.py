@@ -85,7 +85,7 @@ class Holdout(Stateful):
         """
         counts = np.bincount(self.heads, minlength=logits.shape[1])
         weights = 1 / counts[self.heads] / np.count_nonzero(counts)
-        cost = _CAUTION / (len(counts) * max(counts.min(), 0.5))
+        cost = _CAUTION / (len(counts) * max(float(counts.min()), 0.5))
         sharpness, plain_losses = self._fit(logits, weights)
         best, best_gain = (0.0, sharpness), 0.0
         for trust in _TRUST:

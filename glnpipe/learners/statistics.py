@@ -1,7 +1,7 @@
 """Running statistics: of each feature, of each class, and the linear discriminant that they define."""
 
 import copy
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -185,7 +185,7 @@ class Discriminant(ClassMeans):
 
     def refresh(self, units: np.ndarray | float = 1.0, afresh: bool = False) -> None:
         """Solve for the weights, shrinking the covariance towards a sphere in the given `units`."""
-        seen = self.counts.sum()
+        seen: Any = self.counts.sum()
         if afresh or self._factors(seen):
             self.units = np.ones_like(self.units) * units
             self._factorise(seen)

@@ -68,7 +68,7 @@ class Naive(Learner):
         self.waiting_x, self.waiting_heads = x[:0], heads[:0]
         if len(x):
             self.scaler.learn(x)
-            self.weights[2:] = [grown(array, heads.max() + 1) for array in self.weights[2:]]
+            self.weights[2:] = [grown(array, int(heads.max()) + 1) for array in self.weights[2:]]
             self._train(x, heads)
 
     def _loss(self, logits: torch.Tensor, heads: torch.Tensor) -> torch.Tensor:

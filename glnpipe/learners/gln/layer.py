@@ -84,7 +84,7 @@ class Layer(Stateful):
             self.visits += np.bincount(visited.ravel(), minlength=stored.size).reshape(stored.shape)
             new = (self.visits > self._rare) & ~stored
             self.slots[new] = self.weights.shape[1] + np.arange(new.sum())
-        self._reserve(classes, self.slots.max() + 1)
+        self._reserve(classes, int(self.slots.max()) + 1)
         past = self.past._replace(base=np.zeros((len(self.past.heads), classes), np.float32))
         cells = Cells(self._room, self.memory, self.slots, stored, self._start, past, self.past_route)
         out = np.empty((neurons, samples | 1, classes), np.float32)  # rows a power of two apart fight for the cache

@@ -18,7 +18,7 @@ from glnpipe.learners.kernels import aligned, inner, kernel
 _DEVIATIONS = 5.5  # of a random error, that a slack allows for; a wrong answer has odds of about 1e-10
 _SEGMENT = 128  # features
 _ROWS, _PANEL = (8 if AVX512 else 5), 2 * LANES  # samples and points to a tile
-_SUM = np.int32 if AVX512 else np.int16
+_SUM: type[np.signedinteger] = np.int32 if AVX512 else np.int16
 
 
 class Codes(NamedTuple):
