@@ -58,6 +58,8 @@ def _path(text: str) -> Path:
 
 def dispatch(argv: list[str]) -> None:
     """Carry out a command line."""
+    if argv[:1] in (["-sc"], ["--shell-completion"]):  # as the shell's script calls it
+        argv = ["run", *argv]
     parser = _parser()
     known, rest = parser.parse_known_args(argv or ["--help"])
     if known.command in ("report", "predict") and rest:
@@ -71,9 +73,17 @@ def dispatch(argv: list[str]) -> None:
 
         predict(known.run, known.path, known.allow_own_code)
     else:
-        from glnpipe.cli import arguments, handlers
+        from glnpipe.cli import completion, handlers
+        from glnpipe.cli.arguments import Arguments
 
-        getattr(handlers, known.command)(arguments.Arguments.parse(rest))
+        arguments = Arguments.parse(rest)
+        flags = arguments.flags
+        if flags.shell_completion:
+            completion.shell_completion(arguments.overrides, _COMMANDS, arguments.composer())
+        elif known.command != "run" and (flags.cfg or flags.info or flags.hydra_help):
+            raise UserError("--cfg, --info and --hydra-help describe a single run. Use them with `glnpipe run`.")
+        else:
+            getattr(handlers, known.command)(arguments)
 
 
 def main() -> None:

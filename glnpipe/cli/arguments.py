@@ -57,8 +57,6 @@ class Arguments:
                 hydra.show_cfg(compose.name, self.overrides, flags.cfg, flags.package, flags.resolve)
             elif flags.info:
                 hydra.show_info(flags.info, compose.name, self.overrides)
-            elif flags.shell_completion:
-                hydra.shell_completion(compose.name, self.overrides)
             else:
                 return False
         except CONFIG_ERRORS as error:
