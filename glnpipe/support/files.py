@@ -4,6 +4,7 @@ import errno
 import hashlib
 import json
 import os
+import stat
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -29,6 +30,14 @@ def named_path(text: str) -> Path | None:
         if text and (path := Path(text).expanduser()).exists():
             return path
     return None
+
+
+def is_folder(path: Path) -> bool:
+    """Raises `PermissionError` if that cannot be told, where `Path.is_dir` would say no."""
+    try:
+        return stat.S_ISDIR(path.stat().st_mode)
+    except (FileNotFoundError, NotADirectoryError):
+        return False
 
 
 def data_root() -> Path:

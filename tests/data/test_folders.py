@@ -161,3 +161,19 @@ def test_images_as_people_have_them(features):
     write("images/b/broken.jpg", "junk")
     with pytest.raises(UserError, match=r"broken\.jpg"):
         features("dataset=folder", "dataset.path=images")
+
+
+@pytest.mark.parametrize("closed", ["images", "images/dog", "images/dog/more"])
+def test_a_folder_that_may_not_be_read_is_neither_skipped_nor_called_missing(closed, monkeypatch):
+    """As with a link into another user's home. Root may read anything, so the refusal is made up."""
+    make("bird", "cat", "dog", "dog/more")
+    real = os.stat
+
+    def stat(path, **options):
+        if str(path).endswith(closed):
+            raise PermissionError(13, "Permission denied", str(path))
+        return real(path, **options)
+
+    monkeypatch.setattr(os, "stat", stat)
+    with pytest.raises(PermissionError, match=closed):
+        read()

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from glnpipe.support.errors import UserError
+from glnpipe.support.files import is_folder
 
 Label = int | str
 
@@ -77,8 +78,9 @@ def listing(names: Iterable[Any], quoted: bool = True) -> str:
 
 
 def existing(path: Path, key: str, folder: bool = False) -> Path:
-    if not (path.is_dir() if folder else path.is_file()):
-        kind = "folder" if folder else "file"
+    kind = "folder" if folder else "file"
+    found = "folder" if is_folder(path) else "file" if path.is_file() else None
+    if found != kind:
         raise UserError(f"{key}: there is no {kind} {path}. Give the path of an existing {kind}.")
     return path
 

@@ -10,6 +10,7 @@ from glnpipe.data.sources.base import listing
 from glnpipe.data.sources.images import SUFFIXES
 from glnpipe.data.sources.split_names import SplitName, split_named
 from glnpipe.support.errors import UserError
+from glnpipe.support.files import is_folder
 from glnpipe.support.text_files import decode, read_text
 
 
@@ -53,7 +54,7 @@ def images_under(folder: Path) -> list[Path]:
     """Those at any depth that are not hidden, in the order of their names."""
     images = []
     for path in _entries(folder):
-        if path.is_dir():
+        if is_folder(path):
             images += images_under(path)
         elif _is_image(path):
             images.append(path)
@@ -123,7 +124,7 @@ def _add_splits(layout: Layout, folders: list[Path]) -> None:
 
 def _add_classes(layout: Layout, parent: Path, split: SplitName) -> None:
     for path in _entries(parent):
-        if not path.is_dir():
+        if not is_folder(path):
             if _is_image(path):
                 raise UserError(f"{path} lies outside the class folders. Move it into its class's folder, or away.")
         elif images := images_under(path):
@@ -157,7 +158,7 @@ def _entries(folder: Path) -> list[Path]:
 
 
 def _folders(folder: Path) -> list[Path]:
-    return [path for path in _entries(folder) if not _is_image(path) and path.is_dir()]
+    return [path for path in _entries(folder) if not _is_image(path) and is_folder(path)]
 
 
 def _is_image(path: Path) -> bool:
