@@ -1,5 +1,6 @@
 """The commands as Python functions. They take the command line's overrides, and raise `UserError` on bad input."""
 
+import math
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -140,7 +141,8 @@ def _saved(data: Sequence[Any]) -> Path:
     for name, given in zip(("x_train", "y_train", "x_test", "y_test"), data, strict=False):
         array = np.asarray(given)
         if array.dtype == object:  # as from a pandas column of text, or a frame with columns of several types
-            array = np.array(array.tolist())
+            has_gaps = any(isinstance(item, float) and math.isnan(item) for item in array.flat)
+            array = array if has_gaps else np.array(array.tolist())  # among text, a gap would become the word "nan"
         if array.dtype == object:
             raise UserError(f"data: {name} holds objects or missing values. Give numbers, and text as labels only.")
         arrays[name] = np.ascontiguousarray(array)

@@ -46,6 +46,7 @@ def test_frames_and_text_labels_are_data():
     ("overrides", "data", "message"),
     [
         ((), [np.ones((4, 2))], r"as \(X, y\)"),
+        ((), (np.ones((3, 2)), pd.Series(["a", None, "b"])), "y_train holds objects or missing values"),
         (("dataset=mnist",), (np.ones((2, 2)), [0, 1]), "not both"),
         (({"seed": 1},), None, "separate strings"),
     ],
@@ -53,3 +54,12 @@ def test_frames_and_text_labels_are_data():
 def test_bad_arguments_name_the_cause(overrides, data, message):
     with pytest.raises(glnpipe.UserError, match=message):
         glnpipe.run(*overrides, data=data)
+
+
+@pytest.mark.skipif(sys.version_info < (3, 14), reason="annotations are evaluated at once")
+def test_a_notebooks_class_with_an_undefined_annotation_is_explained(monkeypatch):
+    notebook = {"__name__": "__main__", "Learner": glnpipe.Learner}
+    exec("class Mine(Learner):\n    def learn(self, x: Tensor, y): ...\n    def predict(self, x): ...", notebook)
+    monkeypatch.setattr(sys.modules["__main__"], "Mine", notebook["Mine"], raising=False)
+    with pytest.raises(glnpipe.UserError, match=r"Cannot send __main__.Mine .*'Tensor' is not defined"):
+        glnpipe.grid("learner=Mine")

@@ -1,6 +1,7 @@
 """Sections of a config, and components: classes or functions whose options are typed by their signature."""
 
 import inspect
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Annotated, Any
@@ -42,6 +43,15 @@ def load_target(target: str) -> Any:
         raise UserError(f"Cannot import {target} ({cause}). Check its name and the working directory.") from error
 
 
+def signature(target: Any) -> inspect.Signature:
+    """Its annotations may use names that only a type checker imports."""
+    if sys.version_info < (3, 14):
+        return inspect.signature(target)
+    from annotationlib import Format
+
+    return inspect.signature(target, annotation_format=Format.FORWARDREF)
+
+
 class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True, defer_build=True)
 
@@ -61,13 +71,13 @@ class Component(Section):
         return load_target(self.target)
 
     def takes(self, parameter: str) -> bool:
-        return parameter in inspect.signature(self.load()).parameters
+        return parameter in signature(self.load()).parameters
 
     def build(self, group: str, **context: Any) -> Any:
         """Call the target with its options, and with whatever part of `context` it asks for."""
         arguments = self.options | {key: value for key, value in context.items() if self.takes(key)}
         try:
-            inspect.signature(self.load()).bind(**arguments)
+            signature(self.load()).bind(**arguments)
         except TypeError as error:
             raise UserError(f"{group}={self.name}: {error}. Add or remove that setting.") from error
         if inspect.isabstract(self.load()):

@@ -6,7 +6,7 @@ from typing import Any, get_args
 
 from pydantic import BaseModel
 
-from glnpipe.config.component import load_target
+from glnpipe.config.component import load_target, signature
 from glnpipe.config.overrides import parse, quoting, value_of
 from glnpipe.config.schema import Config
 from glnpipe.support.files import named_path
@@ -23,7 +23,7 @@ def declared_type(key: str, target: str | None) -> str | None:
     for model in (annotation, *get_args(annotation)):
         if inspect.isclass(model) and issubclass(model, BaseModel) and name in model.model_fields:
             return str(model.model_fields[name].annotation)
-    parameter = inspect.signature(load_target(target)).parameters.get(name) if target else None
+    parameter = signature(load_target(target)).parameters.get(name) if target else None
     return str(parameter.annotation) if parameter else None
 
 

@@ -86,7 +86,7 @@ def _definitions(config: Config) -> bytes:
     main = vars(sys.modules["__main__"])
     try:
         return cloudpickle.dumps({name: main[name] for name in main.keys() & {value.split(".")[1] for value in named}})
-    except (TypeError, pickle.PicklingError) as error:
+    except (TypeError, NameError, pickle.PicklingError) as error:  # pickling evaluates annotations
         raise UserError(f"Cannot send {named[0]} to a worker ({error}). Move it to a module of its own.") from error
 
 

@@ -48,6 +48,7 @@ def check_current(name: str, item: Any) -> None:
 def _contents(item: Any) -> list[Any]:
     if inspect.isclass(item):
         own = {key: value for key, value in vars(item).items() if callable(value) or not key.startswith(("__", "_abc"))}
+        own.pop("__annotate_func__", None)  # it holds all of the class, with its line number and caches
         return [*item.__bases__, own]
     if inspect.isfunction(item):
         used = [item.__globals__[name] for name in _globals(item.__code__) if name in item.__globals__]

@@ -1,3 +1,4 @@
+import sys
 from pathlib import Path
 
 import pytest
@@ -38,3 +39,20 @@ def test_a_class_needs_no_config_file():
     write("mine.py", "class Mine:\n    def __init__(self, k=1, tag: str = ''): ...")
     (config,) = configs("learner=mine.Mine", "learner.k=1.10", "learner.tag=1.10")
     assert (config.learner.name, config.learner.options) == ("Mine", {"k": 1.1, "tag": "1.10"})
+
+
+@pytest.mark.skipif(sys.version_info < (3, 14), reason="annotations are evaluated at once")
+def test_a_class_may_name_types_that_only_a_type_checker_imports():
+    write(
+        "mine.py",
+        """
+from typing import TYPE_CHECKING
+if TYPE_CHECKING:
+    from pathlib import Path
+class Mine:
+    def __init__(self, folder: Path | None = None, k: float = 1, seed: int = 0):
+        self.given = folder, k, seed
+""",
+    )
+    (config,) = configs("learner=mine.Mine", "learner.k=1.10", "learner.folder=1.10")
+    assert config.learner.build("learner", seed=3).given == ("1.10", 1.1, 3)

@@ -93,6 +93,10 @@ def test_results_of_former_code_are_set_aside_though_the_grid_no_longer_asks_for
 
 
 def test_a_learner_may_print_and_start_processes():
-    busy = "print('a word'); import multiprocessing\n        with multiprocessing.Pool(1) as pool: pool.map(abs, [1])"
+    busy = """print("a word")
+        import multiprocessing
+        for method in ("fork", "forkserver"):
+            with multiprocessing.get_context(method).Pool(1) as pool:
+                assert pool.map(abs, [-1]) == [1]"""
     write("cheap.py", TOY.replace("time.sleep(self.nap)", busy))
     assert "a word" in cli("run", "-m", "learner=toy", "scenario=iid")

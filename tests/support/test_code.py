@@ -24,6 +24,8 @@ def rule(x):
     """Scales."""
     return FACTOR * middle(x) + parts.shift.shift() + TABLE["a"]
 
+type Unused = int
+
 def unrelated():
     return 1
 '''
@@ -63,6 +65,7 @@ def digest_of(tmp_path, monkeypatch):
         ("return 1", "return 2", False),
         ("OTHER = 1", "OTHER = 2", False),
         ("scale", "moved", False),
+        ("Unused = int", "Unused = str", False),
     ],
 )
 def test_only_code_that_can_run_counts(digest_of, old, new, counts):

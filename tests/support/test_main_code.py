@@ -16,6 +16,7 @@ def digest(size, depth):
     source = f'''
 OPTIONS = Options({depth})
 class Mine:
+    name: str = 'mine'
     @functools.cached_property
     def size(self):
         return {size} * OPTIONS.depth * width()
