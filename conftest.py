@@ -1,5 +1,6 @@
 import gc
 import os
+import shutil
 import sys
 from pathlib import Path
 
@@ -14,6 +15,8 @@ for name in ("WANDB_API_KEY", "GLNPIPE_STORAGE"):
 # Tests run side by side, so idle threads must sleep, not spin.
 os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
 os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "10")
+if not shutil.which("nvidia-smi"):
+    os.environ["TRITON_INTERPRET"] = "1"  # the GPU's kernel then runs on the CPU
 gc.set_threshold(100_000)  # as in the command
 
 
