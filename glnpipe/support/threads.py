@@ -2,6 +2,7 @@
 
 import functools
 import os
+import sys
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager
@@ -15,8 +16,13 @@ from glnpipe.support.machine import cores
 _WORTH_A_THREAD = 4_000_000  # multiplications
 
 
-@functools.cache
 def _blas() -> ThreadpoolController:
+    return _find_blas(with_scipy="scipy.linalg.cython_lapack" in sys.modules)
+
+
+@functools.cache
+def _find_blas(with_scipy: bool) -> ThreadpoolController:
+    """The search is slow. It is made again once SciPy has been imported, which brings a BLAS of its own."""
     return ThreadpoolController().select(user_api="blas")
 
 
