@@ -1,7 +1,11 @@
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 import reference
 from helpers import learner
+from threadpoolctl import threadpool_limits
 
 from glnpipe.learners.gln.solved import SolvedLayer, layer
 from glnpipe.learners.gln.solved.subspace import Subspace
@@ -39,6 +43,35 @@ def test_after_the_opening_the_order_of_the_stream_does_not_matter():
     x, y = opposite_modes(2 * layer.BLOCK)
     by_class = np.r_[np.arange(128), 128 + np.argsort(y[128:], kind="stable")]
     np.testing.assert_allclose(solved(x[by_class], y[by_class])(x[:50]), solved(x, y)(x[:50]), atol=2e-3)
+
+
+def test_no_result_depends_on_the_threads_or_on_the_other_samples_scored():
+    x, y = opposite_modes(layer.BLOCK + 500, features=70, classes=9)
+
+    def correction(threads):
+        cells = SolvedLayer(70, neurons=6, regions=20, rank=70, seed=0)
+        with threadpool_limits(threads):
+            cells.learn(x, y)
+            return cells(x), cells(x[-7:])
+
+    (alone, few), (shared, _) = correction(threads=1), correction(threads=3)
+    assert alone.any()
+    np.testing.assert_array_equal(shared, alone)
+    np.testing.assert_array_equal(few, alone[-7:])
+
+
+def test_a_covariance_that_is_not_positive_definite_is_refused():
+    x, y = opposite_modes(layer.BLOCK)
+    cells = SolvedLayer(6, neurons=3, regions=5, rank=10, seed=0)
+    cells.learn(x, y)
+    cells.sums.products[0] = -1e6
+    with pytest.raises(np.linalg.LinAlgError, match="not positive definite"):
+        cells(x)
+
+
+def test_importing_the_gln_does_not_import_lapack():
+    code = "import sys, glnpipe.learners.gln.learner; assert 'scipy.linalg' not in sys.modules"
+    subprocess.run([sys.executable, "-c", code], check=True)
 
 
 def test_the_subspace_is_that_of_the_first_principal_components():

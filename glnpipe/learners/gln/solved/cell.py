@@ -1,15 +1,15 @@
-"""A solved cell: linear discriminant analysis of the samples `h` that it is sent.
-
-A symmetric matrix is kept in LAPACK's rectangular full packed form, which takes half the memory.
-"""
+"""A solved cell: linear discriminant analysis of the samples `h` that it is sent."""
 
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import lapack
 
-MEAN_PRIOR = 4.0  # the weight of a class's expected mean, in samples
-COVARIANCE_PRIOR = 50.0  # and of the expected covariance
+from glnpipe.learners.gln.fast.nearest import dot
+from glnpipe.learners.gln.solved.lapack import add_products, solve_in_place
+from glnpipe.learners.kernels import kernel
+
+MEAN_PRIOR = np.float32(4)  # the weight of a class's expected mean, in samples
+COVARIANCE_PRIOR = np.float32(50)  # and of the expected covariance
 
 
 class Sums(NamedTuple):
@@ -34,49 +34,63 @@ class Linear(NamedTuple):
     biases: np.ndarray  # [classes]
 
 
-def learn(sums: Sums, h: np.ndarray, heads: np.ndarray) -> None:
-    members = np.equal.outer(np.arange(len(sums.counts)), heads).astype(np.float32)
-    sums.counts[:] += members.sum(1)
-    sums.totals[:] += members @ h
-    sums.products[:] = _plus_products(sums.products, 1, h)
+@kernel
+def learn(sums: Sums, h: np.ndarray, heads: np.ndarray, rows: np.ndarray) -> None:
+    """Add these `rows` of the samples."""
+    totals = np.zeros_like(sums.totals)  # adding samples one by one to a large sum would round them away
+    for t in rows:
+        sums.counts[heads[t]] += 1
+        for d in range(h.shape[1]):
+            totals[heads[t], d] += h[t, d]
+    np.add(sums.totals, totals, sums.totals)
+    add_products(sums.products, 1.0, h, rows, np.ones(len(h), np.float32))
 
 
+@kernel
 def solve(sums: Sums, prior: Prior) -> Linear:
     """Each class's log-likelihood, up to a constant, under a normal-inverse-Wishart prior."""
-    samples, rank = sums.counts.sum(), sums.totals.shape[1]
-    offset = (sums.totals.sum(0) - sums.counts @ prior.means) / samples  # of this region, from its classes' means
-    expected, strengths = prior.means + offset, sums.counts[:, None] + MEAN_PRIOR
-    means = (sums.totals + MEAN_PRIOR * expected) / strengths
+    (classes, rank), samples = sums.totals.shape, sums.counts.sum()
+    offset = np.zeros(rank, np.float32)  # of this region, from its classes' means
+    for c in range(classes):
+        for d in range(rank):
+            offset[d] += (sums.totals[c, d] - sums.counts[c] * prior.means[c, d]) / samples
 
-    present = sums.counts > 0  # the two terms of any other class cancel
+    expected, means, strengths = np.empty_like(sums.totals), np.empty_like(sums.totals), sums.counts + MEAN_PRIOR
+    for c in range(classes):
+        for d in range(rank):
+            expected[c, d] = prior.means[c, d] + offset[d]
+            means[c, d] = (sums.totals[c, d] + MEAN_PRIOR * expected[c, d]) / strengths[c]
+
+    present = np.flatnonzero(sums.counts)  # the two terms of any other class cancel
     scatter = sums.products + COVARIANCE_PRIOR * prior.covariance
-    scatter = _plus_products(scatter, MEAN_PRIOR, expected[present])
-    scatter = _plus_products(scatter, -1, np.sqrt(strengths[present]) * means[present])
+    add_products(scatter, 1.0, expected, present, np.full(classes, MEAN_PRIOR))
+    add_products(scatter, -1.0, means, present, strengths)
 
-    factor, failed = lapack.spftrf(rank, scatter, overwrite_a=True)
-    if failed:
-        raise np.linalg.LinAlgError("A solved cell's covariance is not positive definite.")
-    weights, _ = lapack.spftrs(rank, factor, (samples + COVARIANCE_PRIOR) * means.T, overwrite_b=True)
-    return Linear(weights.T, np.einsum("cr,rc->c", means, weights) / -2)
+    weights, biases = (samples + COVARIANCE_PRIOR) * means, np.zeros(classes, np.float32)
+    solve_in_place(scatter, weights)
+    for c in range(classes):
+        biases[c] = dot(means[c], weights[c]) / -2
+    return Linear(weights, biases)
 
 
-def output(sums: Sums, prior: Prior, usual: Linear, usual_size: float) -> Linear:
+@kernel
+def output(sums: Sums, prior: Prior, usual: Linear, usual_size: float, out: Linear) -> None:
     """How a cell's scores differ from the `usual` ones, of all samples. A crowded cell is less local, and says less."""
     own = solve(sums, prior)
-    say = np.sqrt((usual_size + COVARIANCE_PRIOR) / (sums.counts.sum() + COVARIANCE_PRIOR))
-    return Linear(say * (own.weights - usual.weights), say * (own.biases - usual.biases))
+    say = np.float32(np.sqrt((usual_size + COVARIANCE_PRIOR) / (sums.counts.sum() + COVARIANCE_PRIOR)))
+    for c in range(len(own.biases)):
+        out.biases[c] = say * (own.biases[c] - usual.biases[c])
+        for d in range(own.weights.shape[1]):
+            out.weights[c, d] = say * (own.weights[c, d] - usual.weights[c, d])
 
 
 def prior_from(everything: Sums) -> Prior:
     """The class means of all samples, and their variances within classes, taken halfway to a sphere."""
+    from scipy.linalg.lapack import stfttr, strttf
+
     samples, rank = everything.counts.sum(), everything.totals.shape[1]
     means = everything.totals / everything.counts[:, None]
-    squares = lapack.stfttr(rank, everything.products)[0].diagonal()
+    squares = stfttr(rank, everything.products)[0].diagonal()
     deviations = np.sqrt(np.maximum(squares - everything.counts @ means**2, 0) / samples)
     rounding = 1e-6 * squares.mean() / COVARIANCE_PRIOR + 1e-4  # keeps every scatter positive definite
-    return Prior(means, lapack.strttf(np.diag(deviations * deviations.mean() + rounding))[0])
-
-
-def _plus_products(packed: np.ndarray, factor: float, rows: np.ndarray) -> np.ndarray:
-    """`packed + factor * rows.T @ rows`, which may overwrite `packed`."""
-    return lapack.ssfrk(rows.shape[1], len(rows), factor, rows.T, 1, packed, overwrite_c=True)
+    return Prior(means, strttf(np.diag(deviations * deviations.mean() + rounding))[0])

@@ -1,29 +1,33 @@
-"""A layer of solved cells, and the order of its work."""
+"""A layer of solved cells: their gates, their sums, and when they are solved."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from glnpipe.learners.base import grown, occurrence
+from glnpipe.learners.gln.fast.vectors import LINE
 from glnpipe.learners.gln.gating import Prototype
-from glnpipe.learners.gln.solved import cell
+from glnpipe.learners.gln.solved import cell, lapack, visit
 from glnpipe.learners.gln.solved.cell import Linear, Sums
 from glnpipe.learners.gln.solved.subspace import Subspace
-from glnpipe.learners.kernels import kernel
+from glnpipe.learners.gln.solved.visit import Visits
+from glnpipe.learners.kernels import aligned
 from glnpipe.learners.state import Stateful
 from glnpipe.learners.statistics import is_power_of_two
 from glnpipe.support.threads import in_parallel, one_blas_thread
 
 SPREAD = 0.1  # of the prototypes
 BLOCK = 2048  # samples that are added to the sums at once
-EVERYTHING = -1  # the number of the last cell, which belongs to no neuron, and is sent all samples
+_PIECE = 2048  # the most samples that a thread scores at once
 
 
 class SolvedLayer(Stateful):
     """Corrects LDA's scores with `neurons` random partitions of a subspace, each into so many `regions`.
 
     The correction is the mean output of a sample's cells. There is none until the `opening` of the stream has fixed
-    the subspace.
+    the subspace. One more cell, the last, belongs to no neuron, and is sent all samples.
     """
 
     learned = "subspace", "sums", "waiting_x", "waiting_heads", "counts", "left_out"
@@ -55,18 +59,12 @@ class SolvedLayer(Stateful):
         shapes = (cells, 0), (cells, 0, rank), (cells, rank * (rank + 1) // 2)
         return Sums(*(np.zeros(shape, np.float32) for shape in shapes))
 
-    def _cells(self, h: np.ndarray) -> np.ndarray:
-        """The number of the cell that each neuron sends each sample to: [neurons, samples]."""
-        return self.gating.locate(h) + self.gating.regions * np.arange(self._neurons)[:, None]
-
-    def _visits(self, h: np.ndarray) -> dict[int, np.ndarray]:
-        """The rows of `h` that each cell is sent, by the cell's number."""
-        if not len(h):
-            return {}
-        visits = {EVERYTHING: np.arange(len(h))}
-        for cells in self._cells(h):
-            visits |= {number: np.flatnonzero(cells == number) for number in np.unique(cells).tolist()}
-        return visits
+    def _visits(self, h: np.ndarray, regions: np.ndarray) -> Visits:
+        """For samples that are sent to these `regions` [neurons, samples]."""
+        regions = np.pad(regions, [(0, 1), (0, 0)])  # the last cell is region 0 of one more neuron
+        cells = regions + self.gating.regions * np.arange(len(regions))[:, None]
+        sizes = np.bincount(cells.ravel(), minlength=len(self.sums.counts))
+        return Visits(h, np.argsort(regions, axis=1, kind="stable").ravel(), np.r_[0, np.cumsum(sizes)])
 
     def learn(self, x: np.ndarray, heads: np.ndarray) -> None:
         """Samples wait until they fill a block, so that no sum depends on how they were handed over."""
@@ -99,32 +97,34 @@ class SolvedLayer(Stateful):
         counts, totals, products = self.sums
         if (new := heads.max() + 1 - counts.shape[1]) > 0:
             counts, totals = np.pad(counts, [(0, 0), (0, new)]), np.pad(totals, [(0, 0), (0, new), (0, 0)])
-        self.sums, visits = Sums(counts, totals, products), self._visits(h)
-        with one_blas_thread():
-            for number, rows in visits.items():
-                cell.learn(Sums(counts[number], totals[number], products[number]), h[rows], heads[rows])
+        # joblib may have loaded them read-only.
+        self.sums = Sums(*(np.require(part, requirements="W") for part in (counts, totals, products)))
+        self._share_out(partial(visit.learn, self.sums, self._visits(h, self.gating.locate(h)), heads), len(counts))
 
     def _solve(self) -> Linear:
-        """The output of every cell. That of a cell without samples is 0."""
-        h, heads = self.subspace(self.waiting_x[: len(self.waiting_x) - self.left_out]), self.waiting_heads
-        visits, cells, classes = self._visits(h), len(self.sums.counts) - 1, len(self.counts)
-
-        def up_to_date(number: int) -> Sums:
-            counts, totals, products = (part[number].copy() for part in self.sums)
-            sums = Sums(grown(counts, classes), grown(totals, classes), products)
-            if number in visits:
-                cell.learn(sums, h[visits[number]], heads[visits[number]])
-            return sums
-
-        weights, biases = np.zeros((cells, classes, h.shape[1]), np.float32), np.zeros((cells, classes), np.float32)
+        """The output of every neuron's cells. That of a cell without samples is 0."""
+        h = self.subspace(self.waiting_x[: len(self.waiting_x) - self.left_out])
+        waiting = self._visits(h, self.gating.locate(h) if len(h) else np.zeros((self._neurons, 0), np.int16))
+        heads, cells, classes = self.waiting_heads, len(self.sums.counts) - 1, len(self.counts)
+        lapack.link()
         with one_blas_thread():
-            everything = up_to_date(EVERYTHING)
+            everything = visit.up_to_date(self.sums, waiting, heads, classes, cells)
             prior = cell.prior_from(everything)
             usual, usual_size = cell.solve(everything, prior), everything.counts.sum() / self.gating.regions
-            for number in range(cells):
-                if (sums := up_to_date(number)).counts.any():
-                    weights[number], biases[number] = cell.output(sums, prior, usual, usual_size)
-        return Linear(weights, biases)
+        width = -(-self.subspace.rank // LINE) * LINE  # as `dots` needs it
+        out = Linear(aligned(cells, classes, width, make=np.zeros), np.zeros((cells, classes), np.float32))
+        self._share_out(partial(visit.solve, self.sums, waiting, heads, prior, usual, usual_size, out), cells)
+        return out
+
+    def _share_out(self, work: Callable[[slice], None], cells: int) -> None:
+        """Each cell is the work of one thread, so that no result depends on their number."""
+
+        def alone(part: slice) -> None:
+            with one_blas_thread():
+                work(part)
+
+        lapack.link()
+        in_parallel(alone, cells, cost=cells * self.subspace.rank**2 * len(self.counts))
 
     def outputs(self) -> Linear:
         if self._outputs is None:
@@ -133,26 +133,16 @@ class SolvedLayer(Stateful):
 
     def __call__(self, x: np.ndarray) -> np.ndarray:
         """The correction: [samples, classes]."""
-        h, (weights, biases) = self.subspace(x), self.outputs()
-        cells, total = self._cells(h), np.zeros((len(x), len(self.counts)), np.float32)
-        cost = cells.size * weights[0].size
-        in_parallel(
-            lambda rows: _add_outputs(weights, biases, h[rows], cells[:, rows].copy(), total[rows]), len(x), cost
-        )
+        h, outputs, total = self.subspace(x), self.outputs(), np.zeros((len(x), len(self.counts)), np.float32)
+        regions, padded = self.gating.locate(h), np.pad(h, [(0, 0), (0, outputs.weights.shape[2] - h.shape[1])])
+
+        def work(rows: slice) -> None:
+            visit.add_outputs(outputs, self._visits(padded[rows], regions[:, rows]), total[rows])
+
+        in_parallel(work, len(x), cost=regions.size * outputs.weights[0].size, most=_PIECE)
         return total / self._neurons
 
     def gradient(self, sample: np.ndarray) -> np.ndarray:
         """Of the correction at one sample: [classes, features]."""
-        cells = self._cells(self.subspace(sample[None]))[:, 0]
-        return self.outputs().weights[cells].mean(0) @ self.subspace.gradient(sample)
-
-
-@kernel
-def _add_outputs(weights: np.ndarray, biases: np.ndarray, h: np.ndarray, cells: np.ndarray, total: np.ndarray) -> None:
-    for own in cells:
-        for t in np.argsort(own):  # cell by cell, with its weights in cache
-            for c in range(total.shape[1]):
-                output = biases[own[t], c]
-                for d in range(h.shape[1]):
-                    output += weights[own[t], c, d] * h[t, d]
-                total[t, c] += output
+        cells = self.gating.locate(self.subspace(sample[None]))[:, 0] + self.gating.regions * np.arange(self._neurons)
+        return self.outputs().weights[cells, :, : self.subspace.rank].mean(0) @ self.subspace.gradient(sample)
