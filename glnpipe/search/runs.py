@@ -86,7 +86,7 @@ class Preparer:
     def _check_memory(self, experiment: Experiment) -> None:
         config = experiment.config
         needed = experiment.learner.memory(
-            experiment.features.width, len(experiment.stream.targets), experiment.samples
+            experiment.features.width, len(experiment.stream.targets), experiment.stream.samples
         )
         if config.novelty:  # a second learner raises the alarms
             needed *= 2

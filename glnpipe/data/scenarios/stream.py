@@ -10,6 +10,7 @@ from glnpipe.data.scenarios.order import class_order
 from glnpipe.data.scenarios.schedule import Schedule, as_counts, check
 from glnpipe.data.sources.base import Label, listing
 from glnpipe.data.splits import Split
+from glnpipe.support.threads import gather
 
 
 @dataclass
@@ -24,6 +25,14 @@ class Selection:
     def __getitem__(self, which: np.ndarray | slice) -> "Selection":
         return Selection(self.rows[which], self.targets[which], self.groups[which], self.columns)
 
+    def batches(self, size: int) -> list["Selection"]:
+        return [self[start : start + size] for start in range(0, len(self.rows), size)]
+
+    def inputs(self, features: np.ndarray) -> np.ndarray:
+        """These samples' rows of all samples' `features`."""
+        x = gather(features, self.rows)
+        return x if self.columns is None else x.take(self.columns, axis=1)
+
 
 @dataclass
 class Stream:
@@ -34,6 +43,11 @@ class Stream:
     phases: list[Selection]
     tests: list[list[Selection]]  # what to score after each phase
     notes: list[str]  # sentences for the user
+
+    @property
+    def samples(self) -> int:
+        """How many are learned."""
+        return sum(len(phase.rows) for phase in self.phases)
 
     def arrivals(self) -> list[int]:
         """The place in the stream of each class's, or task's, first sample."""
