@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 import torch
 import triton
-from torch import Tensor
 
 from glnpipe.learners.gln.cell import Batch, Rule
 from glnpipe.learners.gln.gating.base import Route
@@ -25,7 +24,7 @@ class GpuLayer:
         self.weights = torch.zeros((0, neurons * regions, inputs), device=device)
         self.biases = self.memory = torch.zeros((0, neurons * regions), device=device)
 
-    def forward(self, batch: Batch, route: Route, rule: Rule, learn: bool) -> Tensor:
+    def forward(self, batch: Batch, route: Route, rule: Rule, learn: bool) -> Any:
         """Every neuron's logit, from before each sample's update: [classes, samples, neurons]."""
         (samples, classes), (width, neurons, regions) = batch.base.shape, self._shape
         self._reserve(classes)

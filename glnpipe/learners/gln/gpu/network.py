@@ -67,18 +67,17 @@ class GpuNetwork(Network):
     ) -> np.ndarray:
         """Take the samples through the layers. They are learned if they have `weights`."""
         with self._explained():
-            samples, learn = self._send(z), weights is not None
-            values, batch = samples[None], Batch(samples, *map(self._send, (base, heads, known, _NO_RATES)))
+            samples = self._send(z)
+            values, offsets, labels = samples[None], self._send(base), (self._send(heads), self._send(known))
             for index, layer in enumerate(self.gpu_layers):
-                batch = batch._replace(inputs=values.clamp(-LOGIT_LIMIT, LOGIT_LIMIT))
-                if learn:
-                    batch = batch._replace(rates=self._send(self._rates(index, batch.inputs, weights)))
+                inputs = values.clamp(-LOGIT_LIMIT, LOGIT_LIMIT)
+                rates = _NO_RATES if weights is None else self._rates(index, inputs, weights)
                 if type(self.gating) in (Prototype, Halfspace):
                     route = self._random_route(index, samples)
                 else:
-                    route = self._route_from_cpu(index, z, heads if learn else None)
-                values = layer.forward(batch, route, self._plain_rule(index), learn)
-                batch = batch._replace(base=torch.zeros_like(batch.base))
+                    route = self._route_from_cpu(index, z, None if weights is None else heads)
+                batch = Batch(inputs, offsets, *labels, self._send(rates))
+                values, offsets = layer.forward(batch, route, self._plain_rule(index), weights is not None), 0 * offsets
             return values[..., 0].T.cpu().numpy()
 
     def _send(self, array: np.ndarray) -> Any:
@@ -93,16 +92,18 @@ class GpuNetwork(Network):
     @cached_property
     def _points(self) -> list[list[tuple[Tensor, Tensor]]]:
         """Each layer's random vectors and their offsets, in a few pieces."""
+        gatings: list[Any] = self.gatings
         return [
             [(self._send(sets.points), self._send(sets.offsets).float()) for sets in gating.point_sets()]
-            for gating in self.gatings
+            for gating in gatings
         ]
 
     def _random_route(self, index: int, z: Tensor) -> Route:
         """As `RandomGating.locate`."""
         digits = torch.cat([(points @ z.T + offsets[..., None]).argmax(1) for points, offsets in self._points[index]])
-        regions = (digits.view(self.sizes[index], -1, len(z)) * self._send(self.gating.places)).sum(1)
-        return Route(regions, torch.zeros_like(regions, dtype=torch.bool))
+        places = self._send(self.gating.places)  # type: ignore[attr-defined]
+        regions = (places * digits.view(self.sizes[index], -1, len(z))).sum(1)
+        return Route(regions, regions.new_zeros(regions.shape, dtype=torch.bool))
 
     def _route_from_cpu(self, index: int, z: np.ndarray, heads: np.ndarray | None) -> Route:
         gating = self.gatings[index]
