@@ -14,9 +14,9 @@ def brier(logits: np.ndarray, heads: np.ndarray, sharpness: np.ndarray, doubt: n
     """
     gaps, losses = logits.max(1, keepdims=True) - logits, []
     own = gaps[np.arange(len(heads)), heads]
-    rival = np.where(own > 0, 0, np.partition(gaps, 1, axis=1)[:, 1])
+    rival = np.where(np.arange(gaps.shape[1]) == heads[:, None], np.inf, gaps).min(1)
     for each in sharpness.tolist():
-        odds = np.exp(np.maximum(-each * gaps, -30))  # tiny numbers are slow
+        odds = np.exp(np.clip(-each * gaps, -30, 0))  # tiny numbers are slow
         total, target = odds.sum(1, dtype=float), (1 - doubt) * np.exp(-each * own) + doubt * np.exp(-each * rival)
         losses.append(np.einsum("tc,tc->t", odds, odds) / total**2 - 2 * target / total)
     return np.array(losses)

@@ -29,6 +29,14 @@ class Verdict(NamedTuple):
         return (1 - self.trust) * base + self.trust * network + self.solved_trust * _SOLVED_GAIN * solved
 
 
+class _Fit(NamedTuple):
+    """The held samples' logits, their best sharpness, and each sample's loss with it."""
+
+    logits: np.ndarray
+    sharpness: float
+    losses: np.ndarray
+
+
 class Holdout(Stateful):
     """Samples to judge cells by, which they must not learn: every fifth of a class, up to its share of `size`.
 
@@ -49,18 +57,25 @@ class Holdout(Stateful):
         if not self._size:
             return np.zeros(len(x), bool)
         self.counts, places = grown(self.counts, known[-1]).copy(), np.full(len(x), _LEARNED)
-        earlier = dict(zip(self.digests.tolist(), self.places.tolist(), strict=True))
-        for t, head in enumerate(heads):
-            digest = xxh3_64_intdigest(x[t].tobytes(), seed=int(head))
-            by_chance = len(earlier) <= min(_FEW_ROWS, (self.seen + t) / 2) and not (x[t] % 1).any()
+        digests = [xxh3_64_intdigest(row.tobytes(), seed=head) for row, head in zip(x, heads.tolist(), strict=True)]
+        again = np.isin(self.digests, np.array(digests, np.uint64))
+        earlier = dict(zip(self.digests[again].tolist(), self.places[again].tolist(), strict=True))
+        added: list[int] = []  # the rows whose digests are to be kept
+        for t, (head, digest) in enumerate(zip(heads, digests, strict=True)):
+            distinct = len(self.digests) + len(added)
+            by_chance = distinct <= min(_FEW_ROWS, (self.seen + t) / 2) and not (x[t] % 1).any()
             if digest in earlier and not by_chance:
                 places[t] = earlier[digest]
             elif self.counts[head] < _HOLD_EVERY * math.ceil(self._size / max(known[t], 2)):
                 self.counts[head] += 1
                 if self.counts[head] % _HOLD_EVERY == 0:
                     places[t] = np.sum(self.counts // _HOLD_EVERY) - 1
-                earlier.setdefault(digest, places[t])
-        self.digests, self.places = np.array(list(earlier), np.uint64), np.array(list(earlier.values()), np.int64)
+                if digest not in earlier:
+                    earlier[digest] = places[t]
+                    added.append(t)
+        if added:
+            self.digests = np.r_[self.digests, np.array(digests, np.uint64)[added]]
+            self.places = np.r_[self.places, places[added]]
         held, self.seen = places != _LEARNED, self.seen + len(x)
         if held.any():
             numbers, rows = np.unique(places, return_index=True)
@@ -73,36 +88,37 @@ class Holdout(Stateful):
         """The trust that the logits of `x` bear out: first in the `solved` correction, then in the `network`."""
         if not len(base) or base.shape[1] == 1:
             return Verdict(0.0, 1.0)
-        solved_trust = self._climb(base, _SOLVED_GAIN * solved)[0] if np.any(solved) else 0.0
-        trust, sharpness = self._climb(base + solved_trust * _SOLVED_GAIN * solved, network - base)
-        return Verdict(trust, sharpness, solved_trust)
+        counts = np.bincount(self.heads, minlength=base.shape[1])
+        weights = 1 / counts[self.heads] / np.count_nonzero(counts)
+        cost = _CAUTION / (len(counts) * max(float(counts.min()), 0.5))
+        solved_trust, fit = 0.0, self._fit(base, weights)
+        if np.any(solved):
+            solved_trust, fit = self._climb(fit, _SOLVED_GAIN * solved, weights, cost)
+        trust, fit = self._climb(fit, network - base, weights, cost)
+        return Verdict(trust, fit.sharpness, solved_trust)
 
-    def _climb(self, logits: np.ndarray, change: np.ndarray | float) -> tuple[float, float]:
-        """The trust in a `change` of the logits, and the sharpness with it.
+    def _climb(self, plain: _Fit, change: np.ndarray | float, weights: np.ndarray, cost: float) -> tuple[float, _Fit]:
+        """The trust in a `change` of the `plain` logits, and the fit with it.
 
         Trust rises while the loss falls, with all classes counting alike, and while the gain so far exceeds its
         standard error plus a cost. The cost is large if some class has few held samples: harm to it could go unseen.
         """
-        counts = np.bincount(self.heads, minlength=logits.shape[1])
-        weights = 1 / counts[self.heads] / np.count_nonzero(counts)
-        cost = _CAUTION / (len(counts) * max(float(counts.min()), 0.5))
-        sharpness, plain_losses = self._fit(logits, weights)
-        best, best_gain = (0.0, sharpness), 0.0
+        best, best_gain = (0.0, plain), 0.0
         for trust in _TRUST:
-            sharpness, losses = self._fit(logits + trust * change, weights)
-            gains = plain_losses - losses
+            fit = self._fit(plain.logits + trust * change, weights)
+            gains = plain.losses - fit.losses
             gain = gains @ weights
             error = np.linalg.norm((gains - gain) * weights)
             if gain <= max(best_gain, error + trust * cost):
                 break
-            best, best_gain = (trust, sharpness), gain
+            best, best_gain = (trust, fit), gain
         return best
 
-    def _fit(self, logits: np.ndarray, weights: np.ndarray) -> tuple[float, np.ndarray]:
-        """The best sharpness, sought coarsely and then finely, and each sample's loss with it."""
+    def _fit(self, logits: np.ndarray, weights: np.ndarray) -> _Fit:
+        """The best sharpness is sought coarsely, and then finely."""
         doubt = 0.5 / len(logits)
         near = 8 * (brier(logits, self.heads, SHARPNESS[::8], doubt) @ weights).argmin()
         candidates = SHARPNESS[max(near - 5, 0) : near + 6]
         losses = brier(logits, self.heads, candidates, doubt)
         best = (losses @ weights).argmin()
-        return float(candidates[best]), losses[best]
+        return _Fit(logits, float(candidates[best]), losses[best])

@@ -267,16 +267,18 @@ def _estimated_shrinkage(upper: np.ndarray, features: int, samples: int) -> floa
     if squares <= spherical:
         return 1.0
     oracle = (squares + trace**2) / ((samples + 1) * (squares - spherical))
-    dimensions = features * (1 - np.sqrt(squares) / trace) ** 2
-    return float(np.clip(max(oracle, dimensions / (dimensions + samples + 1)), _MIN_SHRINKAGE, 1))
+    sphere_weight = features * (1 - np.sqrt(squares) / trace) ** 2  # in samples
+    return float(np.clip(max(oracle, sphere_weight / (sphere_weight + samples + 1)), _MIN_SHRINKAGE, 1))
 
 
 def _rivals(scores: np.ndarray) -> np.ndarray:
     """For each sample and class, the best other class. A class that is alone is its own rival."""
     if scores.shape[1] == 1:
         return np.zeros(scores.shape, np.int64)
-    second, best = np.argpartition(scores, -2, axis=1)[:, -2:].T
-    return np.where(np.arange(scores.shape[1]) == best[:, None], second[:, None], best[:, None])
+    best = scores.argmax(1, keepdims=True)
+    is_best = np.arange(scores.shape[1]) == best
+    second = np.where(is_best, -np.inf, scores).argmax(1, keepdims=True)
+    return np.where(is_best, second, best)
 
 
 def is_power_of_two(n: np.ndarray) -> np.ndarray:
