@@ -1,7 +1,13 @@
-"""Times whole commands: `python benchmarks/speed.py [--against COMMIT] [--cifar100 PATH] [JOB ...]`.
+"""Times whole commands: `python benchmarks/speed.py [--against COMMIT [--python PATH]] [--cifar100 PATH] [JOB ...]`.
 
 Each job is timed beside a per-sample PyTorch loop and, if a commit is given, beside that version of glnpipe. The
 versions take turns, and a repeated job gives its median. Features are encoded, and kernels compiled, before timing.
+
+Version 0.1.0 needs Python 3.11 to 3.13, so give it an environment of its own:
+
+    python3.13 -m venv ../former
+    ../former/bin/pip install "glnpipe[dev] @ git+file://$PWD@81cfaf5"
+    python benchmarks/speed.py --against 81cfaf5 --python ../former/bin/python
 """
 
 import argparse
@@ -9,6 +15,7 @@ import contextlib
 import functools
 import json
 import shlex
+import shutil
 import statistics
 import subprocess
 import sys
@@ -19,18 +26,18 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from timing import ROOT, Usage, finish_times, timed, timed_process
+from timing import NOW, ROOT, Usage, Version, finish_times, timed, timed_process
 
 WARM_UP = "run -m experiment=thesis learner=gln,gln_thesis encoder=resnet50_block3,resnet50_block4 scenario.phases=2"
 
 
-def further_trial(version: Path) -> Usage:
+def further_trial(version: Version) -> Usage:
     fixed = "gating.prototypes=50 model.layers=[100,1] sweep.prune=null sweep.confirm=0"
     usage = timed(f"sweep thesis {fixed} sweep.trials=4 output=trials", version)
     return Usage(statistics.median(b - a for a, b in pairwise(finish_times("trials"))), usage.gigabytes)
 
 
-def one_run(overrides: str, version: Path) -> Usage:
+def one_run(overrides: str, version: Version) -> Usage:
     """The default GLN, with classes that come one after another. An untimed first phase encodes the features."""
     timed(f"run scenario=ci {overrides} scenario.phases=1", version)
     usage = timed(f"run scenario=ci {overrides} output=run", version)
@@ -38,7 +45,7 @@ def one_run(overrides: str, version: Path) -> Usage:
     return usage._replace(remark=f"{result['seconds']['score']:.1f} s scoring, accuracy {result['final_accuracy']:.1%}")
 
 
-def cifar100(path: Path | None, version: Path) -> Usage:
+def cifar100(path: Path | None, version: Version) -> Usage:
     """Block 3 in ten phases, from a folder of images or an .npz of their features."""
     if path is None:
         return Usage(np.nan, np.nan, "needs --cifar100")
@@ -47,7 +54,7 @@ def cifar100(path: Path | None, version: Path) -> Usage:
     return one_run(f"{source} dataset.path={shlex.quote(json.dumps(str(path)))} {phases}", version)
 
 
-def many_classes(version: Path) -> Usage:
+def many_classes(version: Version) -> Usage:
     """200 Gaussian classes, one to a phase, with 512 features. Each has 50 samples to learn and 30 to score."""
     rng = np.random.default_rng(0)
     y = np.arange(200 * 80) % 200
@@ -56,14 +63,14 @@ def many_classes(version: Path) -> Usage:
     return one_run("dataset=arrays dataset.path=classes.npz", version)
 
 
-def make_test(version: Path) -> Usage:
-    """With this Python's packages, in place of an environment of the version's own."""
-    programs = Path(sys.executable).parent
-    return timed_process(["make", "-C", str(version), "--assume-old=install", "test", f"BIN={programs}"], version)
+def make_test(version: Version) -> Usage:
+    """With the packages of the version's Python, in place of a new environment."""
+    options = ["-C", str(version.folder), "--assume-old=install", f"BIN={version.python.parent}"]
+    return timed_process(["make", *options, "test"], version)
 
 
 class Job(NamedTuple):
-    measure: Callable[[Path], Usage]
+    measure: Callable[[Version], Usage]
     repeats: int = 1
     thesis_runs: int = 0  # that the loop would make in its place
 
@@ -86,12 +93,12 @@ def jobs(cifar100_path: Path | None = None) -> dict[str, Job]:
     }
 
 
-def in_a_new_directory(measure: Callable[[Path], Usage], version: Path) -> Usage:
+def in_a_new_directory(measure: Callable[[Version], Usage], version: Version) -> Usage:
     with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
         return measure(version)
 
 
-def main(chosen: dict[str, Job], versions: dict[str, Path]) -> None:
+def main(chosen: dict[str, Job], versions: dict[str, Version]) -> None:
     for version in versions.values():
         in_a_new_directory(lambda version: timed(WARM_UP, version), version)
     loop = float(subprocess.check_output([sys.executable, ROOT / "benchmarks" / "baseline.py"]))
@@ -99,7 +106,7 @@ def main(chosen: dict[str, Job], versions: dict[str, Path]) -> None:
     header = ["Job", *(f"Seconds, {name}" for name in versions), "GB", "Speed-up over the loop", "Remarks"]
     print(f"| {' | '.join(header)} |\n|---{'|--:' * (len(header) - 1)}|")
     for name, job in chosen.items():
-        rounds = [[in_a_new_directory(job.measure, path) for path in versions.values()] for _ in range(job.repeats)]
+        rounds = [[in_a_new_directory(job.measure, each) for each in versions.values()] for _ in range(job.repeats)]
         seconds = [statistics.median(usage.seconds for usage in usages) for usages in zip(*rounds, strict=True)]
         speed_up = f"{job.thesis_runs * loop / seconds[0]:.0f}" if job.thesis_runs else ""
         remarks = [f"{label}: {usage.remark}" for label, usage in zip(versions, rounds[0], strict=True) if usage.remark]
@@ -114,20 +121,25 @@ def main(chosen: dict[str, Job], versions: dict[str, Path]) -> None:
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("jobs", nargs="*", metavar="JOB", help=", ".join(jobs()))
-    parser.add_argument("--against", metavar="COMMIT")
+    parser.add_argument("--against", metavar="COMMIT", help="also time this version")
+    parser.add_argument("--python", metavar="PATH", help="the Python that runs that version; by default this one")
     parser.add_argument("--cifar100", metavar="PATH", type=lambda text: Path(text).resolve(), help=cifar100.__doc__)
     arguments = parser.parse_args()
     known = jobs(arguments.cifar100)
     if arguments.cifar100 and not arguments.cifar100.exists():
         parser.error(f"there is no {arguments.cifar100}")
+    if arguments.python and not arguments.against:
+        parser.error("--python needs --against")
+    if not (python := shutil.which(arguments.python or sys.executable)):
+        parser.error(f"there is no program {arguments.python}")
     if unknown := set(arguments.jobs) - set(known):
         parser.error(f"there is no job {min(unknown)}")
     with tempfile.TemporaryDirectory() as other:
-        versions = {"now": ROOT}
+        versions = {"now": NOW}
         if arguments.against:
             archive = subprocess.check_output(["git", "archive", arguments.against], cwd=ROOT)
             subprocess.run(["tar", "-x", "-C", other], input=archive, check=True)
-            versions[arguments.against] = Path(other)
+            versions[arguments.against] = Version(Path(other), Path(python).absolute())  # resolving would leave a venv
         main({name: known[name] for name in arguments.jobs or known}, versions)

@@ -20,13 +20,22 @@ class Usage(NamedTuple):
     remark: str = ""
 
 
-def timed(command: str, version: Path = ROOT, fails: bool = False) -> Usage:
-    """Run a command with the glnpipe in the folder `version`."""
-    return timed_process([*GLNPIPE, *shlex.split(command)], version, fails)
+class Version(NamedTuple):
+    """A glnpipe's source, and the Python that runs it."""
+
+    folder: Path
+    python: Path
 
 
-def timed_process(arguments: list[str], version: Path, fails: bool = False) -> Usage:
-    environment = os.environ | {"PYTHONPATH": str(version)}
+NOW = Version(ROOT, Path(sys.executable))
+
+
+def timed(command: str, version: Version = NOW, fails: bool = False) -> Usage:
+    return timed_process([str(version.python), "-m", "glnpipe", *shlex.split(command)], version, fails)
+
+
+def timed_process(arguments: list[str], version: Version, fails: bool = False) -> Usage:
+    environment = os.environ | {"PYTHONPATH": str(version.folder)}
     with Path("log.txt").open("w") as log:
         start = time.perf_counter()
         process = subprocess.Popen(arguments, stdout=log, stderr=log, env=environment)
