@@ -1,12 +1,14 @@
 PYTHON ?= python3
 BIN := .venv/bin
+TOO_OLD := glnpipe needs Python 3.14 or later, and .venv has an older one. Run: rm -r .venv && make PYTHON=python3.14
 
 .PHONY: install demo test lint integration
 
 install: .venv/installed
 
 .venv/installed: pyproject.toml
-	$(PYTHON) -m venv .venv
+	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	@$(BIN)/python -c 'import sys; sys.exit(sys.version_info < (3, 14))' || { echo "$(TOO_OLD)" >&2; exit 1; }
 	$(BIN)/pip install --quiet --editable '.[dev]'
 	touch $@
 

@@ -156,8 +156,9 @@ def test_two_processes_share_a_study_in_postgresql_and_keep_its_password(postgre
 
 
 @pytest.mark.parametrize("source", ["wheel", "git"])
-def test_an_installed_copy_works_anywhere_and_stays_untouched(source, tmp_path):
+def test_an_installed_copy_works_anywhere_and_stays_untouched(source, tmp_path, monkeypatch):
     """The new environment borrows this one's dependencies, but not its editable glnpipe."""
+    monkeypatch.delenv("PYTHONPATH", raising=False)
     run(sys.executable, "-m", "venv", "--without-pip", "env")
     python, (site,) = tmp_path / "env/bin/python", tmp_path.glob("env/lib/*/site-packages")
     package = f"git+{ROOT.resolve().as_uri()}"
