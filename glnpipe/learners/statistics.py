@@ -123,7 +123,8 @@ class ClassMeans(Stateful):
 
     def update(self, x: np.ndarray, heads: np.ndarray, copies: np.ndarray | int = 1) -> np.ndarray:
         """Add `copies` of each sample. Returns residuals whose outer products add up to the within-class scatter."""
-        self.counts, self.means = (grown(array, heads.max(initial=-1) + 1) for array in (self.counts, self.means))
+        classes, arrays = heads.max(initial=-1) + 1, (self.counts, self.means)  # joblib may load them read-only
+        self.counts, self.means = (np.require(grown(array, classes), requirements="W") for array in arrays)
         return _welford(x, heads, np.ones_like(heads) * copies, self.counts, self.means)
 
 
@@ -171,7 +172,7 @@ class Discriminant(ClassMeans):
 
         residuals = super().update(x, heads, copies)
         if len(x):
-            self.scatter = ssyrk(1.0, residuals.T, 1.0, self.scatter, overwrite_c=True)
+            self.scatter = ssyrk(1.0, residuals.T, 1.0, self.scatter, overwrite_c=self.scatter.flags.writeable)
         return residuals
 
     def due(self, heads: np.ndarray) -> np.ndarray:

@@ -1,6 +1,7 @@
 import subprocess
 import sys
 
+import joblib
 import numpy as np
 import pytest
 import reference
@@ -67,6 +68,18 @@ def test_a_covariance_that_is_not_positive_definite_is_refused():
     cells.sums.products[0] = -1e6
     with pytest.raises(np.linalg.LinAlgError, match="not positive definite"):
         cells(x)
+
+
+def test_solved_cells_and_statistics_that_joblib_maps_read_only_go_on_learning(tmp_path):
+    x, y = opposite_modes(3 * layer.BLOCK)
+    ours = learner("learner.solved_neurons=3")
+    ours.learn(x[:3000], y[:3000])
+    joblib.dump(ours, tmp_path / "learner")
+    mapped = joblib.load(tmp_path / "learner", mmap_mode="r")
+    mapped.network = joblib.load(tmp_path / "learner").network
+    assert not mapped.solved.sums.products.flags.writeable
+    np.testing.assert_array_equal(mapped.learn(x[3000:], y[3000:]), ours.learn(x[3000:], y[3000:]))
+    np.testing.assert_array_equal(mapped.solved(x[:50]), ours.solved(x[:50]))
 
 
 def test_importing_the_gln_does_not_import_lapack():
