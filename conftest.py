@@ -24,6 +24,10 @@ def pytest_collection_finish():
     gc.freeze()  # the libraries' objects need not be searched again and again
 
 
+def pytest_sessionfinish():
+    gc.unfreeze()  # or Triton reports its objects as leaks
+
+
 @pytest.fixture(scope="session", autouse=True)
 def private_directories(tmp_path_factory):
     home = tmp_path_factory.mktemp("home")

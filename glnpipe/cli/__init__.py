@@ -86,11 +86,17 @@ def dispatch(argv: list[str]) -> None:
             getattr(handlers, known.command)(arguments)
 
 
+def _skip_last_collection() -> None:
+    """Searching the libraries' objects on the way out is slow. But Triton, which timm loads, reports any as leaks."""
+    if "triton" not in sys.modules:
+        gc.freeze()
+
+
 def main() -> None:
     from glnpipe.support.machine import cores
 
     gc.set_threshold(100_000)  # imports make many objects and little garbage
-    atexit.register(gc.freeze)  # nor need they be searched on the way out
+    atexit.register(_skip_last_collection)
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "22")  # or its idle threads spin for 0.1 s, in the way of ours
     os.environ.setdefault("OMP_NUM_THREADS", str(cores()))  # the libraries do not see a container's quota
     signal.signal(signal.SIGTERM, signal.default_int_handler)

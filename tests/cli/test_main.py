@@ -1,10 +1,12 @@
 import errno
 import fcntl
+import importlib.util
 import json
 import os
 import re
 import resource
 import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -212,3 +214,9 @@ def test_overrides_decide_over_a_file_to_repeat():
     for override, message in {"model.layers=[4,1]": "under model=stack", "experiment=best": "Use one of them"}.items():
         with pytest.raises(UserError, match=message):
             command("run", "scenario=ci/result.json", override)
+
+
+@pytest.mark.skipif(not importlib.util.find_spec("triton"), reason="PyTorch came without Triton")
+def test_a_command_that_has_loaded_triton_ends_quietly():
+    script = "import triton; from glnpipe.cli import main; main()"
+    assert subprocess.run([sys.executable, "-c", script, "--help"], capture_output=True, text=True).stderr == ""
