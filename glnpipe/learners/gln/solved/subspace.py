@@ -4,9 +4,11 @@ import numpy as np
 
 from glnpipe.learners.state import Stateful
 from glnpipe.learners.statistics import Scaler
+from glnpipe.support.threads import in_parallel
 
 _LIMIT = 5  # of a scaled feature, which may have barely varied in the first samples
 _POWER_STEPS = 4
+_PIECE = 256  # samples that are projected at once, and stay in cache meanwhile
 
 
 class Subspace(Stateful):
@@ -36,7 +38,14 @@ class Subspace(Stateful):
         return ((x - self.centre) / self.units).clip(-_LIMIT, _LIMIT)
 
     def __call__(self, x: np.ndarray) -> np.ndarray:
-        return self._scaled(x) @ self.basis
+        h, pieces = np.empty((len(x), self.rank), np.float32), range(0, len(x), _PIECE)
+
+        def work(part: slice) -> None:
+            for rows in (slice(start, start + _PIECE) for start in pieces[part]):
+                h[rows] = self._scaled(x[rows]) @ self.basis
+
+        in_parallel(work, len(pieces), cost=x.size * self.rank)
+        return h
 
     def gradient(self, sample: np.ndarray) -> np.ndarray:
         """Of the coordinates at one sample: [rank, features]."""
