@@ -4,7 +4,7 @@ import numpy as np
 
 from glnpipe.learners.state import Stateful
 from glnpipe.learners.statistics import Scaler
-from glnpipe.support.threads import in_parallel
+from glnpipe.support.threads import in_parallel, one_blas_thread
 
 _LIMIT = 5  # of a scaled feature, which may have barely varied in the first samples
 _POWER_STEPS = 4
@@ -41,8 +41,9 @@ class Subspace(Stateful):
         h, pieces = np.empty((len(x), self.rank), np.float32), range(0, len(x), _PIECE)
 
         def work(part: slice) -> None:
-            for rows in (slice(start, start + _PIECE) for start in pieces[part]):
-                h[rows] = self._scaled(x[rows]) @ self.basis
+            with one_blas_thread():  # BLAS rounds otherwise with more, which could change a sample's region
+                for rows in (slice(start, start + _PIECE) for start in pieces[part]):
+                    h[rows] = self._scaled(x[rows]) @ self.basis
 
         in_parallel(work, len(pieces), cost=x.size * self.rank)
         return h
