@@ -13,7 +13,7 @@ from glnpipe.support.errors import UserError
 
 pytest.importorskip("triton")
 IS_INTERPRETED = "TRITON_INTERPRET" in os.environ
-SAMPLES, FEATURES = (14, 5) if IS_INTERPRETED else (600, 700)
+SAMPLES, FEATURES, RATE = (14, 5, 5) if IS_INTERPRETED else (600, 700, 0.002)  # long and quick would be chaotic
 THESIS = "learner=gln_thesis", "gating.prototypes=2", "model.layers=[2,1]"
 DEFAULT = "learner=gln", "gating.prototypes=2", "gating.window=2", "model.layers=[2,1]", "learner.holdout=0"
 RULES = """
@@ -63,7 +63,7 @@ def trained(*overrides):
 @pytest.mark.parametrize(
     "settings",
     [
-        (*THESIS, "learner.lr=0.002"),
+        (*THESIS, f"learner.lr={RATE}", "learner.decay=2"),
         (*DEFAULT, "learner.warmup=5", "learner.lr=2", "learner.upper_lr=0.01", "learner.centroids=0"),
         ("learner=gln_thesis", "gating=halfspace", "gating.hyperplanes=2", "model=linear", "learner.rule=rules.hinge"),
         pytest.param(
