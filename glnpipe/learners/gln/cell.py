@@ -71,14 +71,14 @@ def learn(cell: Cell, rule: Rule, batch: Batch, rows: np.ndarray, logits: np.nda
     """
     weights, memory, steps, first = cell
     inputs = batch.inputs if len(batch.inputs) == 1 else batch.inputs[first : first + len(weights)]
-    steps[:] = 0
+    steps[:], limits = 0, (WEIGHT_LIMIT, LOGIT_LIMIT, np.float32(0))
     for i, t in enumerate(rows):
         # One pass over the weights takes the previous sample's step, clips them, and multiplies them by this sample.
-        add_then_dot(weights, steps, inputs, rows, i, WEIGHT_LIMIT, logits[t, first:])
+        limits = add_then_dot(weights, steps, inputs, rows, i, limits, logits[t, first:])
         for c in range(len(weights)):
             head = first + c
             logits[t, head], steps[c] = logits[t, head] + batch.base[t, head], 0
             if head < batch.known[t]:
                 target = np.float32(batch.heads[t] == head)
                 steps[c], memory[c] = rule(logits[t, head], target, batch.rates[t], memory[c])
-    add_then_dot(weights, steps, inputs, rows, len(rows), WEIGHT_LIMIT, steps)  # the last step, with products unused
+    add_then_dot(weights, steps, inputs, rows, len(rows), limits, steps)  # the last step, with products unused

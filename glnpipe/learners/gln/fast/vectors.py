@@ -16,9 +16,8 @@ _TILE_ROWS, _TILE_SAMPLES = (5, 5) if AVX512 else (3, 4)
 
 @generated
 def _add_then_dot(
-    code: Code, w: Array, steps: Array, x: Array, added: Value, dotted: Value, later: Value, limit: Value, out: Array
+    code: Code, w: Array, steps: Array, x: Array, added: Value, dotted: Value, later: Value, out: Array
 ) -> None:
-    low, high = code.spread(code.fneg(limit)), code.spread(limit)
     for sources in code.cases(code.pick("<", x.shape[0], INDEX(2)), 2):
         for rows in code.cases(w.shape[0], GROUP):
             step = [code.spread(steps[r]) for r in range(rows)]
@@ -28,8 +27,7 @@ def _add_then_dot(
                     if sources > 1 or r == 0:
                         x.prefetch(r, later, d)
                         old, new = x.read(r, added, d), x.read(r, dotted, d)
-                    weights = code.add_product(w.read(r, d), step[r], old)
-                    w[r, d] = weights = code.pick("<", code.pick(">", weights, low), high)
+                    w[r, d] = weights = code.add_product(w.read(r, d), step[r], old)
                     code.store(code.add_product(code.load(sums[r]), weights, new), sums[r])
             for r in range(rows):
                 out[r] = code.total(code.load(sums[r]))
@@ -41,18 +39,40 @@ def _prefetch(code: Code, w: Array, r: Value, d: Value) -> None:
 
 
 @inner
-def add_then_dot(
-    w: np.ndarray, steps: np.ndarray, x: np.ndarray, samples: np.ndarray, i: int, limit: np.float32, out: np.ndarray
-) -> None:
-    """`w[r] = clip(w[r] + steps[r] * x[samples[i - 1]], -limit, limit)`, and then `out[r] = w[r] . x[samples[i]]`.
+def _largest(values: np.ndarray) -> np.float32:
+    top = np.float32(0)
+    for d in range(len(values)):
+        top = max(top, abs(values[d]))
+    return top
 
-    A position beyond either end of `samples` stands for that end.
+
+@inner
+def add_then_dot(
+    w: np.ndarray, steps: np.ndarray, x: np.ndarray, samples: np.ndarray, i: int, limits: tuple, out: np.ndarray
+) -> tuple:
+    """`w[r] = clip(w[r] + steps[r] * x[samples[i - 1]])`, and then `out[r] = w[r] . x[samples[i]]`. Spoils `steps`.
+
+    A position beyond either end of `samples` stands for that end. `limits` are the size at which to clip, the most that
+    an input can be, and the room that the weights are known to have. They are returned for the next call.
     """
     for r in range(len(w)):  # the weights that follow in memory are likely the next; each call sends for a share
         for d in range(i * LINE, w.shape[1], (len(samples) + 1) * LINE):
             _prefetch((w, r, w.shape[1] + d))
-    last = len(samples) - 1
-    _add_then_dot((w, steps, x, samples[max(i - 1, 0)], samples[min(i, last)], samples[min(i + 1, last)], limit, out))
+    limit, input_limit, room = limits
+    room, last = room - _largest(steps) * input_limit, len(samples) - 1
+    arguments = w, steps, x, samples[max(i - 1, 0)], samples[min(i, last)], samples[min(i + 1, last)], out
+    _add_then_dot(arguments)
+    if room < 0:  # looking at every weight after every step would take up to a third longer
+        room = limit
+        for r in range(len(w)):
+            room = min(room, np.float32(0.99) * limit - _largest(w[r]))  # 1% allows for rounding
+    if room < 0:
+        for r in range(len(w)):
+            steps[r] = 0
+            for d in range(w.shape[1]):
+                w[r, d] = min(max(w[r, d], -limit), limit)
+        _add_then_dot(arguments)
+    return limit, input_limit, room
 
 
 @generated
