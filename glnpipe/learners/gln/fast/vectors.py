@@ -47,6 +47,18 @@ def _largest(values: np.ndarray) -> np.float32:
 
 
 @inner
+def _clip(w: np.ndarray, limit: np.float32) -> np.float32:
+    """Returns the largest absolute value from before."""
+    top = np.float32(0)
+    for r in range(len(w)):
+        top = max(top, _largest(w[r]))
+        if top > limit:
+            for d in range(w.shape[1]):
+                w[r, d] = min(max(w[r, d], -limit), limit)
+    return top
+
+
+@inner
 def add_then_dot(
     w: np.ndarray, steps: np.ndarray, x: np.ndarray, samples: np.ndarray, i: int, limits: tuple, out: np.ndarray
 ) -> tuple:
@@ -60,18 +72,14 @@ def add_then_dot(
             _prefetch((w, r, w.shape[1] + d))
     limit, input_limit, room = limits
     room, last = room - _largest(steps) * input_limit, len(samples) - 1
-    arguments = w, steps, x, samples[max(i - 1, 0)], samples[min(i, last)], samples[min(i + 1, last)], out
-    _add_then_dot(arguments)
-    if room < 0:  # looking at every weight after every step would take up to a third longer
-        room = limit
-        for r in range(len(w)):
-            room = min(room, np.float32(0.99) * limit - _largest(w[r]))  # 1% allows for rounding
-    if room < 0:
-        for r in range(len(w)):
-            steps[r] = 0
-            for d in range(w.shape[1]):
-                w[r, d] = min(max(w[r, d], -limit), limit)
-        _add_then_dot(arguments)
+    added, dotted, later = samples[max(i - 1, 0)], samples[min(i, last)], samples[min(i + 1, last)]
+    for _ in range(2):  # the second pass is for weights that had to be clipped
+        _add_then_dot((w, steps, x, added, dotted, later, out))
+        if room < 0:  # looking at every weight after every step would take up to 40% longer
+            room = np.float32(0.99) * limit - _clip(w, limit)  # 1% allows for rounding
+        if room >= 0:
+            break
+        steps[:] = 0
     return limit, input_limit, room
 
 
