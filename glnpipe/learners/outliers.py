@@ -65,7 +65,6 @@ class Outliers(Stateful):
         If the opening turns out to need taming, the learner must `restart()`, and learns it again.
         """
         predicted = np.empty(len(y), np.int64)
-        self.lowest, self.highest = self.lowest.copy(), self.highest.copy()  # joblib may load them read-only
         for part, ends_opening in segments(self.seen + np.arange(1, len(y) + 1) == OPENING):
             rows, labels, out = x[part].astype(np.float32, "C"), y[part], predicted[part]
             is_early, self.seen = self.seen < OPENING, self.seen + len(rows)

@@ -86,8 +86,7 @@ class Rehearsal(Stateful):
         self.drawn = np.zeros(0, np.int64)
 
     def extend(self, x: np.ndarray, heads: np.ndarray, known: np.ndarray, held: np.ndarray) -> Extended:
-        arrays = self.recent, self.centroids, self.sizes, self.drawn  # joblib may load them read-only
-        state = tuple(np.require(grown(array, known[-1]), requirements="W") for array in arrays)
+        state = tuple(grown(array, known[-1]) for array in (self.recent, self.centroids, self.sizes, self.drawn))
         self.recent, self.centroids, self.sizes, self.drawn = state
         n = 2 * len(x)  # at most
         out = Extended(np.empty((n, x.shape[1]), np.float32), np.empty(n, np.int64), np.empty(n, np.int64), np.empty(n))

@@ -123,8 +123,7 @@ class ClassMeans(Stateful):
 
     def update(self, x: np.ndarray, heads: np.ndarray, copies: np.ndarray | int = 1) -> np.ndarray:
         """Add `copies` of each sample. Returns residuals whose outer products add up to the within-class scatter."""
-        classes, arrays = heads.max(initial=-1) + 1, (self.counts, self.means)  # joblib may load them read-only
-        self.counts, self.means = (np.require(grown(array, classes), requirements="W") for array in arrays)
+        self.counts, self.means = (grown(array, heads.max(initial=-1) + 1) for array in (self.counts, self.means))
         return _welford(x, heads, np.ones_like(heads) * copies, self.counts, self.means)
 
 
@@ -172,7 +171,7 @@ class Discriminant(ClassMeans):
 
         residuals = super().update(x, heads, copies)
         if len(x):
-            self.scatter = ssyrk(1.0, residuals.T, 1.0, self.scatter, overwrite_c=self.scatter.flags.writeable)
+            self.scatter = ssyrk(1.0, residuals.T, 1.0, self.scatter, overwrite_c=True)
         return residuals
 
     def due(self, heads: np.ndarray) -> np.ndarray:

@@ -91,7 +91,10 @@ class GLN(Learner, Stateful):
             self.network = Network(*settings)
         self._warmup, self._balance, self._centroids, self._outliers = warmup, balance, centroids, outliers
         self._base, self._shrinkage, self._holdout = base, shrinkage, holdout if base else 0
-        self.heads, self.features = Heads(), 0
+        self.heads, self.features, self._was_unpickled = Heads(), 0, False
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _was_unpickled=True)
 
     def build(self, features: int) -> None:
         """Make room for samples of this width. The first batch does so."""
@@ -125,6 +128,9 @@ class GLN(Learner, Stateful):
         if not self.features:
             self.build(x.shape[1])
         self._check_width(x)
+        if self._was_unpickled:  # joblib may have mapped its arrays read-only
+            self.restore({name: np.require(array, requirements="W") for name, array in self.state().items()})
+            self._was_unpickled = False
         if self.outliers:
             return self.outliers.feed(x, y, self._learn, self._guess, self._restart)
         return self._learn(x, y)

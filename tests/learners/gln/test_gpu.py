@@ -97,7 +97,7 @@ def test_weights_are_clipped_as_on_the_cpu(anywhere):
     np.testing.assert_allclose(gpu, cpu, atol=0.5)
 
 
-@pytest.mark.filterwarnings("ignore:divide by zero")
+@pytest.mark.filterwarnings("ignore:divide by zero", "ignore:invalid value")
 @pytest.mark.parametrize(("rule", "message"), [("infinite", "infinite step"), ("unknown", "On a GPU.*arctan")])
 def test_a_faulty_rule_is_explained(rule, message, anywhere):
     with pytest.raises(UserError, match=message):

@@ -70,13 +70,12 @@ def test_a_covariance_that_is_not_positive_definite_is_refused():
         cells(x)
 
 
-def test_solved_cells_and_statistics_that_joblib_maps_read_only_go_on_learning(tmp_path):
+def test_a_gln_that_joblib_maps_read_only_goes_on_learning(tmp_path):
     x, y = opposite_modes(3 * layer.BLOCK)
     ours = learner("learner.solved_neurons=3")
     ours.learn(x[:3000], y[:3000])
     joblib.dump(ours, tmp_path / "learner")
     mapped = joblib.load(tmp_path / "learner", mmap_mode="r")
-    mapped.network = joblib.load(tmp_path / "learner").network
     assert not mapped.solved.sums.products.flags.writeable
     np.testing.assert_array_equal(mapped.learn(x[3000:], y[3000:]), ours.learn(x[3000:], y[3000:]))
     np.testing.assert_array_equal(mapped.solved(x[:50]), ours.solved(x[:50]))

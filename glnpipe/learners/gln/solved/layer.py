@@ -97,8 +97,7 @@ class SolvedLayer(Stateful):
         counts, totals, products = self.sums
         if (new := heads.max() + 1 - counts.shape[1]) > 0:
             counts, totals = np.pad(counts, [(0, 0), (0, new)]), np.pad(totals, [(0, 0), (0, new), (0, 0)])
-        # joblib may have loaded them read-only.
-        self.sums = Sums(*(np.require(part, requirements="W") for part in (counts, totals, products)))
+        self.sums = Sums(counts, totals, products)
         self._share_out(partial(visit.learn, self.sums, self._visits(h, self.gating.locate(h)), heads), len(counts))
 
     def _solve(self) -> Linear:
