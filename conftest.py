@@ -17,7 +17,14 @@ os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
 os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "10")
 if not shutil.which("nvidia-smi"):
     os.environ["TRITON_INTERPRET"] = "1"  # the GPU's kernel then runs on the CPU
+os.environ["PYDANTIC_DISABLE_PLUGINS"] = "1"  # or each process would search every installed package for one
 gc.set_threshold(100_000)  # as in the command
+
+
+def pytest_collection_modifyitems(items):
+    """The tests that compile kernels come first, and so fall to one process. Side by side, each would compile them."""
+    compiling = "learners/", "cli/test_main", "report/test_caveats", "report/test_figures", "test_estimator"
+    items.sort(key=lambda item: not item.nodeid.removeprefix("tests/").startswith(compiling))
 
 
 def pytest_collection_finish():

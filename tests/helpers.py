@@ -15,6 +15,7 @@ from glnpipe.learners import saving
 from glnpipe.support.code import unload_if_edited
 
 GLNPIPE = [sys.executable, "-m", "glnpipe"]
+FEW_CELLS = "learner.solved_neurons=6"  # for tests of something else, whose time would go into solving cells
 compose = Composer()
 
 

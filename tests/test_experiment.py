@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import write
+from helpers import FEW_CELLS, write
 
 import glnpipe
 from glnpipe.results.metrics import METRICS, Metric
@@ -56,7 +56,7 @@ def test_a_stream_that_ends_before_its_first_scoring_says_so(capsys):
 
 
 def test_scoring_in_between_changes_nothing():
-    assert glnpipe.run("score_every=77").class_accuracy == glnpipe.run().class_accuracy
+    assert glnpipe.run("score_every=77", FEW_CELLS).class_accuracy == glnpipe.run(FEW_CELLS).class_accuracy
 
 
 def test_a_new_metric_is_one_line(monkeypatch):

@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import yaml
-from helpers import GLNPIPE, blobs, cli, command, compose, write
+from helpers import FEW_CELLS, GLNPIPE, blobs, cli, command, compose, write
 
 import glnpipe
 from glnpipe.config.files import SearchFile
@@ -112,7 +112,7 @@ def test_the_thesis_experiment():
 def test_every_option_learns(group):
     for option in set(compose.loader.get_group_options(group)) - {"custom"}:
         shorter = ["scenario.total_phases=12"] if option == "cir_sampled" else []
-        assert glnpipe.run(f"{group}={option}", *shorter).final_accuracy > 0.7, option
+        assert glnpipe.run(f"{group}={option}", FEW_CELLS, *shorter).final_accuracy > 0.7, option
 
 
 @pytest.mark.parametrize("path", sorted(bundled("sweeps").glob("*.yaml")), ids=lambda path: path.stem)
@@ -130,7 +130,7 @@ def test_validation_cannot_reach_the_test_set():
         np.savez("a.npz", x_train=x, y_train=y, x_test=test, y_test=y)
         results.append(
             [
-                glnpipe.run("dataset=arrays", "dataset.path=a.npz", f"split={split}").accuracy
+                glnpipe.run("dataset=arrays", "dataset.path=a.npz", FEW_CELLS, f"split={split}").accuracy
                 for split in ("validation", "test")
             ]
         )
@@ -154,7 +154,8 @@ def test_a_result_is_repeated_exactly_or_says_what_has_changed(stored):
 
 def test_exported_features_give_the_same_result():
     command("encode", "output=digits.npz")
-    assert glnpipe.run("dataset=arrays", "dataset.path=digits.npz").class_accuracy == glnpipe.run().class_accuracy
+    exported = glnpipe.run("dataset=arrays", "dataset.path=digits.npz", FEW_CELLS)
+    assert exported.class_accuracy == glnpipe.run(FEW_CELLS).class_accuracy
     with pytest.raises(UserError, match="exists"):
         command("encode", "output=digits.npz")
 

@@ -42,7 +42,7 @@ def test_cells_are_tuned_alike_and_meet_the_same_fresh_replicates_however_often_
     pd.testing.assert_frame_equal(scores("rough"), scores("calm"))
 
 
-def test_a_table_file_tunes_rows_and_gives_a_cell_its_own_settings():
+def test_a_table_file_tunes_rows_and_gives_a_cell_its_own_settings(no_figures):
     table = """
     title: Mine
     config: {sweep.trials: 2, sweep.confirm: 2, scenario.class_order: [9, 8, 7, 6, 5, 4, 3, 2, 1, 0]}

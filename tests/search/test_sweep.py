@@ -2,6 +2,7 @@ import json
 import os
 import random
 import resource
+import shutil
 import signal
 import subprocess
 import time
@@ -63,7 +64,7 @@ def test_a_sweep_that_is_killed_again_and_again_equals_one_that_is_not():
 
 def test_a_kill_between_two_draws_changes_no_draw():
     command("sweep", "toy", "output=whole", "sweep.confirm=0")
-    command("sweep", "toy", "output=cut", "sweep.confirm=0")
+    shutil.copytree("whole", "cut")
     lines = Path("cut/study.journal").read_text().splitlines(keepends=True)
     first_draw = next(i for i, line in enumerate(lines) if '"param_name"' in line and '"trial_id":13' in line)
     Path("cut/study.journal").write_text("".join(lines[: first_draw + 1]))

@@ -34,7 +34,7 @@ def assert_each_result_is_there_once(server, root):
     assert sorted(logged) == sorted((result.name, result.state, result.accuracy) for result in results)
 
 
-def test_a_sweep_is_seen_live_and_survives_a_kill_and_an_extension(server):
+def test_a_sweep_is_seen_live_and_survives_a_kill_and_an_extension(server, no_figures):
     make_toy()
     write("waiting.py", WAITING)
     sweep = ["sweep", "toy", "learner._target_=waiting.Waiting", "sweep.workers=1", "output=out"]
