@@ -1,6 +1,5 @@
 import gc
 import os
-import shutil
 import sys
 from pathlib import Path
 
@@ -15,8 +14,6 @@ for name in ("WANDB_API_KEY", "GLNPIPE_STORAGE"):
 # Tests run side by side, so idle threads must sleep, not spin.
 os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
 os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "10")
-if not shutil.which("nvidia-smi"):
-    os.environ["TRITON_INTERPRET"] = "1"  # the GPU's kernel then runs on the CPU
 os.environ["PYDANTIC_DISABLE_PLUGINS"] = "1"  # or each process would search every installed package for one
 gc.set_threshold(100_000)  # as in the command
 

@@ -1,7 +1,6 @@
-"""Our encoders against other ways to run them: `python benchmarks/encoders.py [--device D] [NAME...]`.
+"""Our encoders against other ways to run the same networks: `python benchmarks/encoders.py [ENCODER...]`.
 
-It needs the `benchmarks` extra, and a C++ compiler for `torch.compile`. All run turn by turn, on one thread of the
-CPU or, without ONNX Runtime, on a GPU.
+It needs the `benchmarks` extra, and a C++ compiler for `torch.compile`. All run on one thread of the CPU, turn by turn.
 """
 
 import argparse
@@ -30,19 +29,18 @@ Way = Callable[[np.ndarray], np.ndarray]  # from a batch of images to its featur
 class Plain(torch.nn.Module):
     """timm's network, as far as the wanted block and no further."""
 
-    def __init__(self, settings: dict[str, Any], device: str) -> None:
+    def __init__(self, settings: dict[str, Any]) -> None:
         super().__init__()
         self.block, self.size = settings.get("block"), settings["image_size"]
-        self.device = device
         options = {} if self.block else {"img_size": self.size}
         self.network: Any = timm.create_model(settings["model"], pretrained=True, num_classes=0, **options)
-        self.eval().requires_grad_(False).to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.eval().requires_grad_(False).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
     def prepared(self, batch: np.ndarray) -> torch.Tensor:
-        x = torch.from_numpy(batch).to(self.device).permute(0, 3, 1, 2)
+        x = torch.from_numpy(batch).permute(0, 3, 1, 2)
         if x.shape[2] != self.size:
             x = torch.nn.functional.interpolate(x, self.size, mode="bicubic", antialias=True)
-        mean, deviation = (x.new_tensor(self.network.pretrained_cfg[key]).view(3, 1, 1) for key in ("mean", "std"))
+        mean, deviation = (torch.tensor(self.network.pretrained_cfg[key]).view(3, 1, 1) for key in ("mean", "std"))
         return (x - mean) / deviation
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
@@ -57,7 +55,7 @@ def in_pytorch(plain: Plain, precision: str, compiled: bool) -> Way:
     network: Any = copy.deepcopy(plain).to(dtype)
     if compiled:
         network = torch.compile(network, dynamic=False)
-    return lambda batch: network(plain.prepared(batch).to(dtype)).float().cpu().numpy()
+    return lambda batch: network(plain.prepared(batch).to(dtype)).float().numpy()
 
 
 def in_onnx_runtime(plain: Plain, example: np.ndarray) -> Way:
@@ -70,21 +68,21 @@ def in_onnx_runtime(plain: Plain, example: np.ndarray) -> Way:
 
 
 def timed(way: Way, batch: np.ndarray) -> tuple[float, np.ndarray]:
-    start = time.perf_counter()
+    start = time.process_time()
     features = way(batch)
-    return time.perf_counter() - start, features
+    return time.process_time() - start, features
 
 
-def compare(name: str, device: str, repeats: int) -> None:
+def compare(name: str, repeats: int) -> None:
     batch = np.random.default_rng(0).random((BATCH, 32, 32, 3), np.float32)
-    plain = Plain(Composer()([f"encoder={name}"]).encoder.options, device)
-    precisions = dict.fromkeys(["float32", quickest_precision("cpu") if device == "cpu" else "bfloat16"])
-    ways = {("ONNX Runtime", "float32"): in_onnx_runtime(plain, batch)} if device == "cpu" else {}
+    plain = Plain(Composer()([f"encoder={name}"]).encoder.options)
+    precisions = dict.fromkeys(["float32", quickest_precision("cpu")])
+    ways = {("ONNX Runtime", "float32"): in_onnx_runtime(plain, batch)}
     for precision in precisions:
         config = Composer()([f"encoder={name}", f"encoder.precision={precision}"])
         ways["eager", precision] = in_pytorch(plain, precision, compiled=False)
         ways["torch.compile", precision] = in_pytorch(plain, precision, compiled=True)
-        ways["glnpipe", precision] = config.encoder.build("encoder", device=device)
+        ways["glnpipe", precision] = config.encoder.build("encoder", device="cpu")
 
     first = {key: timed(way, batch) for key, way in ways.items()}
     rounds = [{key: timed(way, batch)[0] for key, way in ways.items()} for _ in range(repeats)]
@@ -94,7 +92,7 @@ def compare(name: str, device: str, repeats: int) -> None:
     for (way, precision), (start_up, features) in first.items():
         whole = seconds[way, precision] * CIFAR_IMAGES / BATCH
         error = np.linalg.norm(features - exact) / np.linalg.norm(exact)
-        print(f"| {way} | {precision} | {whole:.1f} | {start_up:.1f} | {error:.0e} |")
+        print(f"| {way} | {precision} | {whole:.0f} | {start_up:.1f} | {error:.0e} |")
     for precision in precisions:
         quickest = min((key for key in ways if key[0] != "glnpipe" and key[1] == precision), key=seconds.__getitem__)
         ratios = [f"{seconds['glnpipe', ours] / seconds[quickest]:.2f} in {ours}" for ours in precisions]
@@ -105,14 +103,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("encoders", nargs="*", default=ENCODERS, help=f"among {', '.join(ENCODERS)}")
     parser.add_argument("--repeats", type=int, default=3, help="batches, of which the quickest counts")
-    parser.add_argument("--device", default="cpu")
     arguments = parser.parse_args()
-    torch.backends.cudnn.allow_tf32 = False  # which is less than float32
     torch.set_num_threads(1)
     # Freezing lets the compiler fold and repack the weights, which is its quickest form.
     with torch.no_grad(), torch._inductor.config.patch(freezing=True, compile_threads=1):
         for name in arguments.encoders:
-            compare(name, arguments.device, arguments.repeats)
+            compare(name, arguments.repeats)
 
 
 if __name__ == "__main__":

@@ -4,11 +4,9 @@ import argparse
 from typing import NamedTuple
 
 import numpy as np
-import torch
 
 import glnpipe
 from glnpipe.config.compose import Composer
-from glnpipe.data.encoders import Timm
 from glnpipe.data.features import Features
 
 PUBLISHED = {
@@ -16,7 +14,6 @@ PUBLISHED = {
     "cifar10": {"ncm": 28.5, "slda": 41.6, "randumb": 55.6},
     "cifar100": {"ncm": 10.4, "slda": 19.0, "randumb": 28.6},
     "resnet50": {"ncm": 61.5, "ranpac": 75.5},
-    "vit": {"ncm": 83.4, "ranpac": 89.0},
 }
 # Tried on validation data. RanDumb has the settings of its paper.
 CHOICES = {
@@ -26,8 +23,6 @@ CHOICES = {
 }
 # The paper's 1e-6 and 1e-5, in units of the mean of the covariance's diagonal.
 RANDUMB_RIDGE = {"mnist": 0.04, "cifar10": 0.3, "cifar100": 0.3}
-AT_224 = ["encoder=timm", "encoder.image_size=224", "encoder.precision=auto"]
-VIT = "vit_base_patch16_224.augreg_in21k"
 ONE_PHASE = ["scenario=iid", "learner.standardise=false", "wandb.mode=disabled"]
 
 
@@ -36,13 +31,6 @@ class Data(NamedTuple):
     y: np.ndarray
     x_test: np.ndarray
     y_test: np.ndarray
-
-
-class Unnormalised(Timm):
-    """RanPAC gives its ViT pixels from 0 to 1, where the model expects -1 to 1."""
-
-    def _features(self, x: torch.Tensor) -> torch.Tensor:
-        return self.network((x + 1) / 2)
 
 
 def read(*overrides: str) -> Data:
@@ -79,9 +67,9 @@ def tuned(data: Data, learner: str) -> str:
 
 def reproduce(row: str, learner: str, cifar100: list[str], model: str) -> None:
     if row == "resnet50":
-        data = read(*cifar100, *AT_224, f"encoder.model={model}")
-    elif row == "vit":
-        data = read(*cifar100, *AT_224, f"encoder.model={VIT}", "encoder._target_=__main__.Unnormalised")
+        data = read(
+            *cifar100, "encoder=timm", f"encoder.model={model}", "encoder.image_size=224", "encoder.precision=auto"
+        )
     elif row == "cifar100":
         data = normalised(read(*cifar100), channels=3)
     else:
@@ -100,12 +88,10 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", nargs="+", choices=PUBLISHED, default=list(PUBLISHED))
     parser.add_argument("--learners", nargs="+", choices=[*CHOICES, "randumb"], default=[*CHOICES, "randumb"])
-    parser.add_argument("--cifar100", metavar="PATH", help="a folder or .npz of its images, in place of the download")
+    parser.add_argument("--cifar100", metavar="FOLDER", help="CIFAR-100 as image files, in place of the download")
     parser.add_argument("--model", default="resnet50.tv2_in1k", help="timm's name for the ResNet-50's weights")
     arguments = parser.parse_args()
-    cifar100 = ["dataset=cifar100"]
-    if path := arguments.cifar100:
-        cifar100 = ["dataset=arrays" if path.endswith(".npz") else "dataset=folder", f"dataset.path={path}"]
+    cifar100 = ["dataset=folder", f"dataset.path={arguments.cifar100}"] if arguments.cifar100 else ["dataset=cifar100"]
     for row in arguments.rows:
         for learner in PUBLISHED[row]:
             if learner in arguments.learners:

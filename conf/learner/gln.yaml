@@ -23,4 +23,3 @@ decay: 0.3
 balance: true
 centroids: 32
 rule: null  # a function of your own, as in mine.rule, in place of saturate and decay
-gpu: false

@@ -17,4 +17,3 @@ learner:
   balance: false
   centroids: 0
   rule: null  # a function of your own, as in mine.rule, in place of saturate and decay
-  gpu: false

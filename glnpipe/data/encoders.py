@@ -20,7 +20,7 @@ Size = Annotated[int, Field(ge=1, le=1024)]
 Precision = Literal["auto", "float32", "bfloat16"]
 State = dict[str, "torch.Tensor"]
 
-CIFAR_MEAN, CIFAR_DEVIATION = (0.4914, 0.4822, 0.4465), (0.2471, 0.2435, 0.2616)
+_CIFAR_MEAN, _CIFAR_DEVIATION = (0.4914, 0.4822, 0.4465), (0.2471, 0.2435, 0.2616)
 _PIXELS_AT_ONCE = 2**18  # on a CPU, where more would take the network's activations out of the cache
 
 
@@ -218,7 +218,7 @@ class ResNet50(Timm):
 
         if state["conv1.weight"].shape[-1] == 3:  # the layout for CIFAR that the thesis used
             network.conv1 = torch.nn.Conv2d(3, 64, 3, padding=1, bias=False)
-            network.pretrained_cfg = network.pretrained_cfg | {"mean": CIFAR_MEAN, "std": CIFAR_DEVIATION}
+            network.pretrained_cfg = network.pretrained_cfg | {"mean": _CIFAR_MEAN, "std": _CIFAR_DEVIATION}
             if len(state.get("fc.weight", ())) == 10:
                 self.trained_on = "CIFAR-10 (judging by the layout)"
         return state

@@ -93,8 +93,6 @@ def load(path: Path, own_code: bool = False) -> Saved:
                 f"{path} needs {' and '.join(needed)}, which loading would import and run. If you trust it, "
                 "pass own_code=True in Python, or --allow-own-code to a command."
             )
-        if about["config"]["learner"].get("gpu"):  # the file holds the CPU's arrays
-            about["config"]["learner"]["gpu"] = False
         config = Config.parse(about["config"])
         network: Any = make_learner(config)
         network.build(int(state["features"]))

@@ -16,7 +16,6 @@ from glnpipe.results.identity import Sources, changes, commits, identity
 from glnpipe.results.record import FILE, PROGRESS, Result
 from glnpipe.support import machine
 from glnpipe.support.console import err
-from glnpipe.support.device import require_gpu
 from glnpipe.support.errors import SourceChanged, UserError
 from glnpipe.support.files import digest, write_text
 from glnpipe.support.text import percent
@@ -73,8 +72,6 @@ class Preparer:
         if config.keep_model and not saving.can_save(experiment.learner):
             raise UserError(f"Only GLNs can be saved, and learner={config.learner.name} is none. Remove keep_model.")
         self._check_memory(experiment)
-        if config.learner.options.get("gpu") is True and not self._memory:  # a cluster's login node may have none
-            require_gpu(config.device)
         for line in [*experiment.features.describe(experiment.split), *experiment.stream.notes]:
             if line not in self._said:
                 self._said.add(line)

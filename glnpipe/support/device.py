@@ -21,13 +21,6 @@ def resolve_device(device: str) -> str:
     raise UserError(f"device={device}: PyTorch finds no such GPU. Use device=auto or device=cpu.")
 
 
-def require_gpu(device: str) -> str:
-    """As `resolve_device`, for a learner that was told to use a GPU."""
-    if resolve_device(device) == "cpu":
-        raise UserError(f"learner.gpu=true needs an NVIDIA GPU, and device={device} gives none. Remove learner.gpu.")
-    return resolve_device(device)
-
-
 def _is_plainly_the_cpu(device: str) -> bool:
     return device == "cpu" or (device == "auto" and not shutil.which("nvidia-smi"))
 

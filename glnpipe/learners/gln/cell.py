@@ -4,7 +4,6 @@ A neuron's gating sends each sample to one of its cells. A cell is an online log
 against the rest, on the samples that it is sent. Numba compiles this file as it stands.
 """
 
-import functools
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -20,7 +19,6 @@ MEMORY_LIMIT = np.float32(200)  # so that decay never slows a cell more than 14 
 Rule = Callable[..., tuple[float, float]]  # (logit, target, rate, memory) -> (step, memory)
 
 
-@functools.lru_cache(64)
 def logistic_rule(saturate: bool, decay: float) -> Rule:
     """Gradient descent on the log loss (equation 3.13 of the thesis), slowed by the cell's past errors."""
     limit = LOGIT_LIMIT if saturate else np.float32(30)  # past 30 the error is nil, and tiny numbers are slow

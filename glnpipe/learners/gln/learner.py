@@ -47,7 +47,6 @@ class GLN(Learner, Stateful):
         solved_neurons: Further neurons, whose cells are solved exactly. They need `base`, `holdout` and a `gating`.
         solved_regions: Of each of those neurons.
         solved_rank: The most dimensions that solved cells work in.
-        gpu: Keep the online cells on a GPU, which is `device`. Results then differ by rounding.
         seed: Of the gatings.
     """
 
@@ -75,20 +74,12 @@ class GLN(Learner, Stateful):
         solved_neurons: NonNegativeInt = 0,
         solved_regions: Prototypes = 36,
         solved_rank: PositiveInt = 160,
-        gpu: bool = False,
         seed: int = 0,
-        device: str = "auto",
     ) -> None:
         self._solved_size = (solved_neurons, solved_regions, solved_rank)
         self._is_solving = bool(solved_neurons and base and holdout and gating)
         gating, may_relearn = gating or Prototype(prototypes=1), not (base or balance or centroids)
-        settings = layers, gating, lr, upper_lr, normalise, saturate, decay, rule, may_relearn, seed
-        if gpu:
-            from glnpipe.learners.gln.gpu import GpuNetwork
-
-            self.network: Network = GpuNetwork(*settings, device)
-        else:
-            self.network = Network(*settings)
+        self.network = Network(layers, gating, lr, upper_lr, normalise, saturate, decay, rule, may_relearn, seed)
         self._warmup, self._balance, self._centroids, self._outliers = warmup, balance, centroids, outliers
         self._base, self._shrinkage, self._holdout = base, shrinkage, holdout if base else 0
         self.heads, self.features, self._was_unpickled = Heads(), 0, False

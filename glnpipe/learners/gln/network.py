@@ -59,20 +59,11 @@ class Network(Stateful):
         return zip(range(len(self.sizes)), [features, *self.sizes], self.sizes, strict=False)
 
     def build(self, features: int) -> None:
-        self._build_gatings(features)
-        self.layers = [
-            Layer(inputs, neurons, self.gatings[index].regions, self._averages(index), index == 0 and self.may_relearn)
-            for index, inputs, neurons in self._shapes(features)
-        ]
-
-    def _build_gatings(self, features: int) -> None:
-        self.gatings = [copy.deepcopy(self.gating) for _ in self.sizes]
-        for index, gating in enumerate(self.gatings):
-            gating.build(features, self.sizes[index], np.random.default_rng([self.seed, index]))
-
-    def _averages(self, index: int) -> bool:
-        """Whether a layer begins as an average of the one below, and learns at `upper_lr`."""
-        return index > 0 and self.upper_lr is not None
+        self.gatings, self.layers = [copy.deepcopy(self.gating) for _ in self.sizes], []
+        for index, inputs, neurons in self._shapes(features):
+            self.gatings[index].build(features, neurons, np.random.default_rng([self.seed, index]))
+            average, may_relearn = index > 0 and self.upper_lr is not None, index == 0 and self.may_relearn
+            self.layers.append(Layer(inputs, neurons, self.gatings[index].regions, average, may_relearn))
 
     def bytes_needed(self, features: int, classes: int, samples: int, batch: int) -> int:
         total = 0
@@ -97,28 +88,20 @@ class Network(Stateful):
         values = z[None]
         for index, gating in enumerate(self.gatings):
             inputs = as_inputs(values)
-            batch = Batch(inputs, base, heads, known, self._rates(index, inputs, weights))
+            batch = Batch(inputs, base, heads, known, (weights * self._rate(index, inputs)).astype(np.float32))
             values, base = self._forward(index, batch, gating.follow(z, heads), learn=True), np.zeros_like(base)
-        if self.rule:
-            self._check_steps([layer.memory for layer in self.layers])
+        if self.rule and any(np.isnan(layer.memory).any() for layer in self.layers):
+            raise UserError("learner.rule returned NaN or an infinite step. Look for a division by zero in it.")
         return values[..., 0].T
 
-    def _check_steps(self, memories: list[np.ndarray]) -> None:
-        if any(np.isnan(memory).any() for memory in memories):
-            raise UserError("learner.rule returned NaN or an infinite step. Look for a division by zero in it.")
-
-    def _rates(self, index: int, inputs: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        rate: Any = self.lr
-        if self._averages(index):
-            rate = self.upper_lr
-        elif self.normalise and index > 0:
-            rate = self.lr / (padded(self.sizes[index - 1] + 1) * LOGIT_LIMIT**2)  # above any input's squared length
-        elif self.normalise:
-            rate = self.lr / self._lengths(inputs[0]) ** 2
-        return (weights * rate).astype(np.float32)
-
-    def _lengths(self, inputs: np.ndarray) -> np.ndarray:
-        return lengths(inputs)
+    def _rate(self, index: int, inputs: np.ndarray) -> Any:
+        if index > 0 and self.upper_lr is not None:
+            return self.upper_lr
+        if not self.normalise:
+            return self.lr
+        if index > 0:
+            return self.lr / (padded(self.sizes[index - 1] + 1) * LOGIT_LIMIT**2)  # above any input's squared length
+        return self.lr / lengths(inputs[0]) ** 2
 
     def _forward(self, index: int, batch: Batch, route: Route, learn: bool) -> np.ndarray:
         route = checked(route, self.gatings[index], self.sizes[index], len(batch.base))

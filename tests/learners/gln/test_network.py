@@ -143,7 +143,7 @@ BROKEN = {
 }
 
 
-@pytest.mark.parametrize("setting", sorted(compose([]).learner.options.keys() - {"rule", "gpu"}))
+@pytest.mark.parametrize("setting", sorted(compose([]).learner.options.keys() - {"rule"}))
 def test_the_reference_notices_any_one_broken_setting(setting):
     assert distance_from_reference(SHORT, [f"learner.{setting}={BROKEN[setting]}"]) > 1e-3
 

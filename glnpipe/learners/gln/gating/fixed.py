@@ -37,7 +37,6 @@ class RandomGating(PointGating):
 
     def __init__(self, choices: int, options: int, spread: float) -> None:
         self.regions, self._choices, self._options, self._spread = options**choices, choices, options, spread
-        self.places = options ** np.arange(choices, dtype=np.int16)[:, None]  # the choices are a region's digits
 
     @abstractmethod
     def draw(self, index: int) -> tuple[np.ndarray, np.ndarray]:
@@ -49,7 +48,7 @@ class RandomGating(PointGating):
     def memory(self, features: int, neurons: int) -> int:
         return min(5 * features * neurons * self._choices * self._options, _KEEP_LIMIT)
 
-    def point_sets(self) -> Iterator[PointSets]:
+    def _point_sets(self) -> Iterator[PointSets]:
         count, most = self._neurons * self._choices, max_sets(self._options, self._features)
         for first in range(0, count, most):
             sets = self._kept.get(first) or self._draw_all(range(count)[first : first + most])
@@ -72,8 +71,9 @@ class RandomGating(PointGating):
         if self.regions == 1:
             return np.zeros((self._neurons, len(z)), np.int16)
         z = np.ascontiguousarray(z, np.float32)
-        digits = np.concatenate([sets.nearest_shared(z) for sets in self.point_sets()])
-        return (digits.reshape(self._neurons, self._choices, -1) * self.places).sum(1, dtype=np.int16)
+        digits = np.concatenate([sets.nearest_shared(z) for sets in self._point_sets()])
+        places = self._options ** np.arange(self._choices, dtype=np.int16)[:, None]
+        return (digits.reshape(self._neurons, self._choices, -1) * places).sum(1, dtype=np.int16)
 
 
 class Halfspace(RandomGating):
