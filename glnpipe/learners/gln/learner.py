@@ -110,7 +110,7 @@ class GLN(Learner, Stateful):
 
     def samples_at_once(self, features: int) -> int:
         """Enough samples to give each cell a run of them, and few enough to stay in cache."""
-        return 1024 * min(max(self.network.gating.regions // 32, 2 if features < 2000 else 1), 16)
+        return 1024 * min(max(self.network.gating.regions // 25, 2 if features < 2000 else 1), 16)
 
     def _chunk(self, features: int, classes: int) -> int:
         return max(min(self.samples_at_once(features), 2**25 // (max(self.network.sizes) * classes)), 16)

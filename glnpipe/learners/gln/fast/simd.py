@@ -56,20 +56,23 @@ class Code(ir.IRBuilder):
     def add_product(self, total: Value, a: Value, b: Value) -> Value:
         return self.apply(f"fmuladd.v{LANES}f32", a, b, total)
 
-    def pick(self, comparison: str, a: Value, b: Value) -> Value:
-        """The larger in each lane for ">", the smaller for "<"."""
-        return self.select((self.icmp_signed if a.type == INDEX else self.fcmp_ordered)(comparison, a, b), a, b)
+    def smaller(self, a: Value, b: Value) -> Value:
+        """Of two indices, or in each lane of two vectors."""
+        return self.select((self.icmp_signed if a.type == INDEX else self.fcmp_ordered)("<", a, b), a, b)
+
+    def larger(self, a: Value, b: Value) -> Value:
+        return self.select(self.fcmp_ordered(">", a, b), a, b)
 
     def spread(self, value: Value) -> Value:
         """One value in all lanes."""
         vector = self.insert_element(ir.VectorType(value.type, LANES)(None), value, _INT(0))
         return self.shuffle_vector(vector, vector, integers(32)(None))
 
-    def total(self, vector: Value) -> Value:
-        """The sum of all lanes, by halves."""
+    def fold(self, vector: Value, combine: Callable[[Value, Value], Value]) -> Value:
+        """All lanes combined into one value, by halves."""
         for half in (LANES >> step for step in range(1, LANES.bit_length())):
             partners = integers(32)([lane ^ half for lane in range(LANES)])
-            vector = self.fadd(vector, self.shuffle_vector(vector, vector, partners))
+            vector = combine(vector, self.shuffle_vector(vector, vector, partners))
         return self.extract_element(vector, _INT(0))
 
 

@@ -18,7 +18,7 @@ _TILE_ROWS, _TILE_SAMPLES = (5, 5) if AVX512 else (3, 4)
 def _add_then_dot(
     code: Code, w: Array, steps: Array, x: Array, added: Value, dotted: Value, later: Value, out: Array
 ) -> None:
-    for sources in code.cases(code.pick("<", x.shape[0], INDEX(2)), 2):
+    for sources in code.cases(code.smaller(x.shape[0], INDEX(2)), 2):
         for rows in code.cases(w.shape[0], GROUP):
             step = [code.spread(steps[r]) for r in range(rows)]
             sums = [code.variable(FLOATS(None)) for _ in range(rows)]
@@ -30,7 +30,7 @@ def _add_then_dot(
                     w[r, d] = weights = code.add_product(w.read(r, d), step[r], old)
                     code.store(code.add_product(code.load(sums[r]), weights, new), sums[r])
             for r in range(rows):
-                out[r] = code.total(code.load(sums[r]))
+                out[r] = code.fold(code.load(sums[r]), code.fadd)
 
 
 @generated
@@ -46,16 +46,17 @@ def _largest(values: np.ndarray) -> np.float32:
     return top
 
 
-@inner
-def _clip(w: np.ndarray, limit: np.float32) -> np.float32:
-    """Returns the largest absolute value from before."""
-    top = np.float32(0)
-    for r in range(len(w)):
-        top = max(top, _largest(w[r]))
-        if top > limit:
-            for d in range(w.shape[1]):
-                w[r, d] = min(max(w[r, d], -limit), limit)
-    return top
+@generated
+def _clip(code: Code, w: Array, limit: Value, peaks: Array) -> None:
+    """`peaks` are given each row's largest absolute value from before."""
+    high, low = code.spread(limit), code.spread(code.fneg(limit))
+    for r in code.loop(w.shape[0]):
+        peak = code.variable(FLOATS(None))
+        for d in code.loop(w.shape[1], LANES):
+            weights = w.read(r, d)
+            w[r, d] = code.larger(code.smaller(weights, high), low)
+            code.store(code.larger(code.load(peak), code.apply(f"fabs.v{LANES}f32", weights)), peak)
+        peaks[r] = code.fold(code.load(peak), code.larger)
 
 
 @inner
@@ -76,7 +77,8 @@ def add_then_dot(
     for _ in range(2):  # the second pass is for weights that had to be clipped
         _add_then_dot((w, steps, x, added, dotted, later, out))
         if room < 0:  # looking at every weight after every step would take up to 40% longer
-            room = np.float32(0.99) * limit - _clip(w, limit)  # 1% allows for rounding
+            _clip((w, limit, steps))
+            room = np.float32(0.99) * limit - _largest(steps)  # 1% allows for rounding
         if room >= 0:
             break
         steps[:] = 0
@@ -87,7 +89,7 @@ def add_then_dot(
 def _dot_tile(code: Code, w: Array, x: Array, samples: Array, later: Value, out: Array) -> None:
     """As `dots`, for a tile of rows and the first samples, of which the last fills it up. Sends for the row `later`."""
     last = code.sub(samples.shape[0], INDEX(1))
-    places = [samples[code.pick("<", INDEX(i), last)] for i in range(_TILE_SAMPLES)]
+    places = [samples[code.smaller(INDEX(i), last)] for i in range(_TILE_SAMPLES)]
     for rows in code.cases(w.shape[0], _TILE_ROWS):
         sums = [[code.variable(FLOATS(None)) for _ in range(rows)] for _ in places]
         for d in code.loop(w.shape[1], LANES):
@@ -99,7 +101,7 @@ def _dot_tile(code: Code, w: Array, x: Array, samples: Array, later: Value, out:
                     code.store(code.add_product(code.load(total), weights[r], inputs), total)
         for t, totals in zip(places, sums, strict=True):
             for r, total in enumerate(totals):
-                out[t, r] = code.total(code.load(total))
+                out[t, r] = code.fold(code.load(total), code.fadd)
 
 
 @inner
