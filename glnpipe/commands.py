@@ -99,7 +99,7 @@ def grid(compose: Composer, overrides: list[str]) -> Results:
     warn_of_unused(overrides, configs)
     runner = Runner(compose, points[0], configs[0], f"outputs/grid-{_name_for(overrides)}")
     names = (" ".join(item for item in point if key_of(item) in varied) for point in points)
-    grid = Grid(list(map(runner.prepare, configs, names)), runner.root / "runs")
+    grid = Grid(list(map(runner.prepare, configs, names, strict=True)), runner.root / "runs")
     with runner.recording():
         grid.open()
         run_grids([grid], runner)
@@ -176,7 +176,7 @@ def _reporting_failure(root: Path) -> Iterator[None]:
         raise
 
 
-def _shown(root: Path, grids: "list[Grid]", tables: list[str] | None = None) -> Results:
+def _shown(root: Path, grids: list[Grid], tables: list[str] | None = None) -> Results:
     """Write the report even if a run has failed, and print it if none has."""
     report = build_report(root)
     results = {

@@ -1,3 +1,4 @@
+import inspect
 import subprocess
 import sys
 from pathlib import Path
@@ -56,10 +57,15 @@ def test_bad_arguments_name_the_cause(overrides, data, message):
         glnpipe.run(*overrides, data=data)
 
 
-@pytest.mark.skipif(sys.version_info < (3, 14), reason="annotations are evaluated at once")
 def test_a_notebooks_class_with_an_undefined_annotation_is_explained(monkeypatch):
     notebook = {"__name__": "__main__", "Learner": glnpipe.Learner}
     exec("class Mine(Learner):\n    def learn(self, x: Tensor, y): ...\n    def predict(self, x): ...", notebook)
     monkeypatch.setattr(sys.modules["__main__"], "Mine", notebook["Mine"], raising=False)
     with pytest.raises(glnpipe.UserError, match=r"Cannot send __main__.Mine .*'Tensor' is not defined"):
         glnpipe.grid("learner=Mine")
+
+
+def test_a_notebook_can_show_every_public_functions_signature():
+    functions = [each for name in glnpipe.__all__ if inspect.isfunction(each := getattr(glnpipe, name))]
+    assert glnpipe.grid in functions
+    assert all(inspect.signature(function).parameters for function in functions)

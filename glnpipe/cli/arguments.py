@@ -25,7 +25,7 @@ class Arguments:
     flags: argparse.Namespace
 
     @classmethod
-    def parse(cls, arguments: list[str]) -> "Arguments":
+    def parse(cls, arguments: list[str]) -> Arguments:
         flags, unknown = flag_parser().parse_known_intermixed_args(arguments)
         if unknown:
             raise UserError(f"{unknown[0]} is neither a flag of Hydra nor key=value. Write settings as in seed=3.")

@@ -1,7 +1,7 @@
 """Sections of a config, and components: classes or functions whose options are typed by their signature."""
 
 import inspect
-import sys
+from annotationlib import Format
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Annotated, Any
@@ -45,10 +45,6 @@ def load_target(target: str) -> Any:
 
 def signature(target: Any) -> inspect.Signature:
     """Its annotations may use names that only a type checker imports."""
-    if sys.version_info < (3, 14):
-        return inspect.signature(target)
-    from annotationlib import Format
-
     return inspect.signature(target, annotation_format=Format.FORWARDREF)
 
 

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from glnpipe.config.compose import Composer
 
 
-def explain(error: Exception, overrides: Sequence[str], compose: "Composer") -> UserError:
+def explain(error: Exception, overrides: Sequence[str], compose: Composer) -> UserError:
     """Hydra's error, in a line that ends with the remedy."""
     message = re.split(r"\nConfig search path|\nSee https|\n +full_key", str(error))[0].strip()
     if isinstance(error, MissingMandatoryValue):
@@ -32,7 +32,7 @@ def explain(error: Exception, overrides: Sequence[str], compose: "Composer") -> 
     return UserError(" ".join(message.split()))
 
 
-def _no_such_setting(key: str, overrides: Sequence[str], compose: "Composer") -> UserError:
+def _no_such_setting(key: str, overrides: Sequence[str], compose: Composer) -> UserError:
     values = flatten(OmegaConf.to_container(compose.base(overrides)))  # type: ignore[arg-type]
     group, _, name = key.partition(".")
     problem = f"There is no setting {key}"

@@ -61,7 +61,7 @@ class Encoder:
         return [self(batch)]
 
 
-def _resized(images: np.ndarray, size: int, device: str = "cpu") -> "torch.Tensor":
+def _resized(images: np.ndarray, size: int, device: str = "cpu") -> torch.Tensor:
     import torch
 
     x = torch.from_numpy(images).to(device).permute(0, 3, 1, 2)
@@ -158,7 +158,7 @@ class Timm(Encoder):
         convert = getattr(inspect.getmodule(network), "checkpoint_filter_fn", None)
         return convert(state, network) if convert else state
 
-    def _features(self, x: "torch.Tensor") -> "torch.Tensor":
+    def _features(self, x: torch.Tensor) -> torch.Tensor:
         return self.network(x)
 
     def __call__(self, batch: np.ndarray) -> np.ndarray:
@@ -223,7 +223,7 @@ class ResNet50(Timm):
                 self.trained_on = "CIFAR-10 (judging by the layout)"
         return state
 
-    def _features(self, x: "torch.Tensor") -> "torch.Tensor":
+    def _features(self, x: torch.Tensor) -> torch.Tensor:
         import torch
 
         pool = torch.nn.functional.adaptive_max_pool2d

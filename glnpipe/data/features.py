@@ -131,7 +131,7 @@ class Features:
     def _data_has_changed(self) -> bool:
         try:
             return data_key(self._dataset, self._dataset.build("dataset")) != self._data_key
-        except (UserError, OSError):
+        except UserError, OSError:
             return True
 
     def _load(self) -> bool:
@@ -140,7 +140,7 @@ class Features:
             about = About(**json.loads((self._directory / "about.json").read_bytes()))
             names = "y", "is_test", self._output
             y, is_test, x = (np.load(self._directory / f"{name}.npy", mmap_mode="r") for name in names)
-        except (OSError, ValueError, EOFError, TypeError):
+        except OSError, ValueError, EOFError, TypeError:
             return False
         mark_used(self._directory)
         self._about, self.y, self.is_test, self._x = about, np.array(y), np.array(is_test), np.asarray(x)

@@ -19,7 +19,7 @@ class Split:
     kept: list[float]  # the share of each class's training samples that validation left
     is_validation: bool = False
 
-    def reordered(self, order: list[int]) -> "Split":
+    def reordered(self, order: list[int]) -> Split:
         """The same split, with the classes at the positions `order`."""
         return Split(
             [self.classes[position] for position in order],

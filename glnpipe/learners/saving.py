@@ -25,7 +25,7 @@ _TRUSTED = {"glnpipe.learners.gln.GLN", *(f"glnpipe.learners.gln.gating.{name}" 
 
 
 class Saved(NamedTuple):
-    network: "GLN"
+    network: GLN
     config: Config
     labels: list[Any]  # what the network's labels 0, 1, ... stand for
     extra: dict[str, Any]
@@ -57,7 +57,7 @@ def save(path: Path, learner: Any, config: Config, labels: list[Any], **extra: A
         np.savez(file, allow_pickle=False, about=text, **learner.state())
 
 
-def _check_gatings(network: "Network", features: int) -> None:
+def _check_gatings(network: Network, features: int) -> None:
     """Refuse a gating that declares no state and has changed anything but its arrays and numbers."""
     if network.gatings[0].learned is not None:
         return

@@ -88,7 +88,7 @@ class _Measure(pickle.Pickler):
     def reducer_override(self, value: Any) -> Any:
         try:
             reduced = value.__reduce_ex__(5)
-        except (TypeError, RuntimeError, pickle.PicklingError):  # a lock, an open file, a generator
+        except TypeError, RuntimeError, pickle.PicklingError:  # a lock, an open file, a generator
             return int, ()
         return (int, ()) if isinstance(reduced, str) else reduced
 

@@ -13,8 +13,8 @@ if TYPE_CHECKING:
 class Report:
     """What `build_report` read and wrote."""
 
-    contents: "Contents"
-    tables: "dict[str, dict[str, Table]]"  # each layout's tables, by the names of their files
+    contents: Contents
+    tables: dict[str, dict[str, Table]]  # each layout's tables, by the names of their files
     page: Path
     comparison: Path | None = None  # comparison.csv, if a table is compared
 

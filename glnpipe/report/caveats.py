@@ -37,7 +37,7 @@ def _last(result: Result, measurement: str) -> float | None:
     return result.metrics.get(measurement, [None])[-1]
 
 
-def of_search(search: "Search") -> list[str]:
+def of_search(search: Search) -> list[str]:
     """Where a winner is arbitrary, may be bettered by a wider range, or was ranked against other code."""
     lines = []
     if ranked := search.ranked:
@@ -52,7 +52,7 @@ def of_search(search: "Search") -> list[str]:
     return lines
 
 
-def of_table(contents: "Contents", sheet: "Sheet") -> list[str]:
+def of_table(contents: Contents, sheet: Sheet) -> list[str]:
     """The caveats of each cell, and how far its search is while that goes on."""
     lines = []
     for row, cells in sheet.cells.items():

@@ -32,13 +32,13 @@ class Table:
     labels: int = 1  # the leading columns, which name a row
     notes: list[str] = field(default_factory=list)
 
-    def part(self, columns: Iterable[int]) -> "Table":
+    def part(self, columns: Iterable[int]) -> Table:
         """The labels, and these of the other columns."""
         kept = [*range(self.labels), *columns]
         header, *rows = ([row[column] for column in kept] for row in [self.header, *self.rows])
         return replace(self, header=header, rows=rows)
 
-    def without(self, label: str) -> "Table":
+    def without(self, label: str) -> Table:
         """The table without one of its leading columns."""
         gone = self.header.index(label)
         header, *rows = (row[:gone] + row[gone + 1 :] for row in [self.header, *self.rows])

@@ -23,7 +23,7 @@ class Measure(NamedTuple):
     higher_is_better: bool | None = None  # unknown for a learner's own measurements
 
     @classmethod
-    def named(cls, name: str) -> "Measure":
+    def named(cls, name: str) -> Measure:
         if name in METRICS:
             return cls(METRICS[name].title, METRICS[name].is_fraction, METRICS[name].higher_is_better)
         if name == "accuracy":

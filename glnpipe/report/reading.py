@@ -51,7 +51,7 @@ class Contents:
 
     base: Path  # the directory that holds all the others
     results: dict[Path, Result] = field(default_factory=dict)
-    searches: "dict[Path, Search]" = field(default_factory=dict)
+    searches: dict[Path, Search] = field(default_factory=dict)
     search_of: dict[Path, Path] = field(default_factory=dict)  # the search of each trial and confirmation
     sheets: dict[str, Sheet] = field(default_factory=dict)
     problems: list[str] = field(default_factory=list)
@@ -118,7 +118,7 @@ def _read_folder(contents: Contents, folder: Path, files: list[str]) -> None:
         contents.searches[folder] = _read_search(contents, folder)
 
 
-def _read_search(contents: Contents, folder: Path) -> "Search":
+def _read_search(contents: Contents, folder: Path) -> Search:
     from glnpipe.results.study import Search
 
     search = Search.read(folder)

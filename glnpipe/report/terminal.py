@@ -102,7 +102,7 @@ def print_report(report: Report, tables: list[str] | None = None) -> None:
     out.print(f"Report: {report.page}")
 
 
-def _print_grid(contents: "Contents") -> None:
+def _print_grid(contents: Contents) -> None:
     results = contents.grid_results()
     if groups := group_runs(results):
         print_table(summary(groups, telling(groups) or ["learner"], "Scores; fractions in percent"))
@@ -118,7 +118,7 @@ def _print_grid(contents: "Contents") -> None:
         out.print(f"Not yet begun: {count(contents.awaited, 'run')}")
 
 
-def _print_search(search: "Search", results: Iterable[Result], prefix: str) -> None:
+def _print_search(search: Search, results: Iterable[Result], prefix: str) -> None:
     out.print(f"\n{prefix}{trials.progress(search)}")
     if front := trials.pareto_front(search):
         print_table(trials.trials_table(search, front, "Best trials, on the validation split: the Pareto front"))

@@ -18,12 +18,12 @@ if TYPE_CHECKING:
 STATES = {"COMPLETE": "complete", "PRUNED": "pruned", "FAIL": "failed", "RUNNING": "unfinished", "WAITING": "waiting"}
 
 
-def objectives(search: "Search", trial: "FrozenTrial") -> list[float | None]:
+def objectives(search: Search, trial: FrozenTrial) -> list[float | None]:
     """A trial's scores. The last value that a pruned trial reported is no score."""
     return list(trial.values) if trial.state.name == "COMPLETE" else [None] * len(search.manifest.objectives)
 
 
-def trials_csv(search: "Search") -> str:
+def trials_csv(search: Search) -> str:
     parameters = search.manifest.parameters
     lines = [["number", "state", "value", *parameters, *search.manifest.objectives[1:]]]
     for trial in search.trials:
@@ -32,7 +32,7 @@ def trials_csv(search: "Search") -> str:
     return as_csv(lines)
 
 
-def pareto_front(search: "Search") -> list["FrozenTrial"]:
+def pareto_front(search: Search) -> list[FrozenTrial]:
     """With two objectives, the trials that no other beats in both, best first."""
     if len(search.manifest.objectives) == 1:
         return []
@@ -40,12 +40,12 @@ def pareto_front(search: "Search") -> list["FrozenTrial"]:
     return [trial for trial in search.ranked if trial.number in front]
 
 
-def score_texts(search: "Search", trial: "FrozenTrial") -> list[str]:
+def score_texts(search: Search, trial: FrozenTrial) -> list[str]:
     pairs = zip(search.manifest.objectives, objectives(search, trial), strict=True)
     return ["" if value is None else Measure.named(name).text([value]) for name, value in pairs]
 
 
-def trials_table(search: "Search", trials: Iterable["FrozenTrial"], title: str) -> Table:
+def trials_table(search: Search, trials: Iterable[FrozenTrial], title: str) -> Table:
     trials = list(trials)
     keys = [key for key in search.manifest.parameters if any(key in trial.params for trial in trials)]
     rows = [
@@ -55,13 +55,13 @@ def trials_table(search: "Search", trials: Iterable["FrozenTrial"], title: str) 
     return Table(title, ["Trial", *search.manifest.objectives, *keys], rows)
 
 
-def progress(search: "Search") -> str:
+def progress(search: Search) -> str:
     states = Counter(STATES[trial.state.name] for trial in search.trials)
     counts = ", ".join(f"{states[state]:,} {state}" for state in STATES.values() if states[state])
     return f"{search.finished:,} of {count(search.total, 'trial')} finished" + (f": {counts}." if counts else ".")
 
 
-def standing(search: "Search") -> str:
+def standing(search: Search) -> str:
     """Which trial won, or leads so far."""
     if not search.ranked:
         return "No trial has completed."
@@ -72,7 +72,7 @@ def standing(search: "Search") -> str:
     return f"Trial {best.number} {verb}, with {scores} on validation."
 
 
-def verdict(search: "Search") -> list[str]:
+def verdict(search: Search) -> list[str]:
     """The winner's test scores beside those that it was chosen by."""
     if not (winner := search.winner):
         return []
@@ -87,13 +87,13 @@ def verdict(search: "Search") -> list[str]:
     return lines
 
 
-def best_command(search: "Search") -> str | None:
+def best_command(search: Search) -> str | None:
     if search.winner:
         return search.winner.command
     return search.command(search.ranked[0]) if search.ranked else None
 
 
-def trial_overrides(search: "Search") -> str:
+def trial_overrides(search: Search) -> str:
     """What makes a trial's command score it as the search did."""
     phases = search.manifest.settings.get("sweep", {}).get("tune_phases")
     return f"split=validation scenario.phases={phases}" if phases else "split=validation"

@@ -125,7 +125,7 @@ def read_all(root: Path, superseded: bool = False) -> tuple[dict[str, Result], l
     return results, damaged
 
 
-def as_frame(results: dict[str, Result]) -> "pd.DataFrame":
+def as_frame(results: dict[str, Result]) -> pd.DataFrame:
     """One row for each result, given by its directory. Lists among the settings become tuples, to group by."""
     import pandas as pd
 

@@ -46,7 +46,7 @@ class Manifest(BaseModel):
     winner: Winner | None = None
 
     @classmethod
-    def read(cls, root: Path) -> "Manifest":
+    def read(cls, root: Path) -> Manifest:
         try:
             return cls.model_validate(json.loads((root / MANIFEST).read_bytes()))
         except ValueError as error:

@@ -130,7 +130,7 @@ class Space:
             overrides.append("hydra.mode=RUN")
         return [*self.compose.flags, *overrides]
 
-    def by_benchmark(self) -> list[tuple[list[str], "Space"]]:
+    def by_benchmark(self) -> list[tuple[list[str], Space]]:
         """Each choice of data and scenario, with the space that is left. Searching them would pick the easiest."""
         options = {key: parameter.values(key) for key, parameter in self.parameters.items() if _is_benchmark(key)}
         for key in options:

@@ -44,7 +44,7 @@ Message = Result | SourceChanged | Death
 class Worker:
     """Performs one run at a time, and starts a new process if its last one has died. Its messages go to `inbox`."""
 
-    def __init__(self, threads: int, inbox: "SimpleQueue[tuple[Worker, Message]]") -> None:
+    def __init__(self, threads: int, inbox: SimpleQueue[tuple[Worker, Message]]) -> None:
         self._threads, self._inbox = threads, inbox
         self._process: Any = None
 

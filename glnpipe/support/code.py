@@ -38,7 +38,7 @@ def _digest(names: tuple[str, ...]) -> str:
     packages = {name.partition(".")[0] for name in names}
     find_own = functools.cache(lambda name: _find(name, packages))
 
-    def find(name: str) -> "tuple[_Module, str] | None":
+    def find(name: str) -> tuple[_Module, str] | None:
         return _find_in_glnpipe(name) if name.startswith("glnpipe.") else find_own(name)
 
     texts, seen, waiting = set(), set(), list(names)

@@ -36,7 +36,7 @@ def is_folder(path: Path) -> bool:
     """Raises `PermissionError` if that cannot be told, where `Path.is_dir` would say no."""
     try:
         return stat.S_ISDIR(path.stat().st_mode)
-    except (FileNotFoundError, NotADirectoryError):
+    except FileNotFoundError, NotADirectoryError:
         return False
 
 

@@ -11,8 +11,7 @@ _MEMBERSHIP, _CGROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
 
 def cores() -> int:
     """The least of the processor affinity, a container's quota and `OMP_NUM_THREADS`."""
-    process = psutil.Process()
-    limits = [len(process.cpu_affinity()) if hasattr(process, "cpu_affinity") else os.cpu_count() or 1]
+    limits = [os.process_cpu_count() or 1]
     for files in (["cpu.max"], ["cpu.cfs_quota_us", "cpu.cfs_period_us"]):
         limits += [math.ceil(quota / period) for quota, period in _cgroup_limits(*files)]
     if os.environ.get("OMP_NUM_THREADS", "").isdigit():

@@ -76,7 +76,7 @@ def _contents(item: Any) -> list[Any]:
         return [type(item), getattr(item, "__dict__", None)]
     try:
         return [xxhash.xxh3_64_hexdigest(cloudpickle.dumps(item))]
-    except (TypeError, pickle.PicklingError):  # an open file or the like
+    except TypeError, pickle.PicklingError:  # an open file or the like
         return [type(item), getattr(item, "__dict__", None)]
 
 

@@ -26,7 +26,7 @@ def _ids_by_config(home: Path) -> dict[str, str]:
     for path in home.glob("wandb/*run-*/files/config.yaml"):
         try:
             config = {key: entry["value"] for key, entry in yaml.safe_load(path.read_bytes()).items()}
-        except (yaml.YAMLError, AttributeError, KeyError, TypeError):  # its writer was killed
+        except yaml.YAMLError, AttributeError, KeyError, TypeError:  # its writer was killed
             continue
         config.pop("_wandb", None)
         ids[digest(public(config))] = path.parents[1].name.rpartition("-")[2]

@@ -56,7 +56,7 @@ def _in_files() -> dict[str, str]:
     parser = configparser.ConfigParser(interpolation=None, strict=False)
     try:
         parser.read([folder.expanduser() / "settings" for folder in folders])
-    except (configparser.Error, UnicodeError):
+    except configparser.Error, UnicodeError:
         return {"mode": "offline"}  # the damaged file may have said so
     return dict(parser["default"]) if parser.has_section("default") else {}
 

@@ -1,4 +1,3 @@
-import sys
 from pathlib import Path
 
 import pytest
@@ -41,7 +40,6 @@ def test_a_class_needs_no_config_file():
     assert (config.learner.name, config.learner.options) == ("Mine", {"k": 1.1, "tag": "1.10"})
 
 
-@pytest.mark.skipif(sys.version_info < (3, 14), reason="annotations are evaluated at once")
 def test_a_class_may_name_types_that_only_a_type_checker_imports():
     write(
         "mine.py",

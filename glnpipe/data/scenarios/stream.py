@@ -22,10 +22,10 @@ class Selection:
     groups: np.ndarray  # the class, or task, that each is scored under
     columns: np.ndarray | None = None  # the order in which to show the features, if it is not their own
 
-    def __getitem__(self, which: np.ndarray | slice) -> "Selection":
+    def __getitem__(self, which: np.ndarray | slice) -> Selection:
         return Selection(self.rows[which], self.targets[which], self.groups[which], self.columns)
 
-    def batches(self, size: int) -> list["Selection"]:
+    def batches(self, size: int) -> list[Selection]:
         return [self[start : start + size] for start in range(0, len(self.rows), size)]
 
     def inputs(self, features: np.ndarray) -> np.ndarray:

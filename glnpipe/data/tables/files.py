@@ -78,7 +78,7 @@ def _read_spreadsheet(path: Path, known: set[str], text: set[str], decimal: Deci
     return cells
 
 
-def _head(sheet: "pd.DataFrame") -> list[list[str]]:
+def _head(sheet: pd.DataFrame) -> list[list[str]]:
     return [list(map(str, row)) for row in sheet[:_HEAD_ROWS].to_numpy()]
 
 
@@ -180,7 +180,7 @@ def _column_names(path: Path, header: list[str]) -> list[str]:
     return names
 
 
-def _arrays(frame: "pd.DataFrame") -> dict[str, np.ndarray]:
+def _arrays(frame: pd.DataFrame) -> dict[str, np.ndarray]:
     arrays = {}
     for name, column in frame.items():
         if column.dtype.kind in "biuf" and (isinstance(column.dtype, np.dtype) or not column.hasnans):

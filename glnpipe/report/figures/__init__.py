@@ -43,7 +43,7 @@ class Plan:
         return digest([self.kind, self.title, self.metrics, results, code])
 
 
-def write_figures(contents: "Contents", folder: Path) -> dict[Path, Plan]:
+def write_figures(contents: Contents, folder: Path) -> dict[Path, Plan]:
     """Draw each figure as PNG and PDF. One that cannot be drawn joins the problems. Returns the plans by PNG file."""
     plans = {} if contents.sheets else _grid_plans(contents)
     for name, sheet in contents.sheets.items():
@@ -67,7 +67,7 @@ def write_figures(contents: "Contents", folder: Path) -> dict[Path, Plan]:
     return drawn
 
 
-def _grid_plans(contents: "Contents") -> dict[str, Plan]:
+def _grid_plans(contents: Contents) -> dict[str, Plan]:
     groups = group_runs({path: result for path, result in contents.grid_results().items() if result.trial is None})
     if not 0 < len(groups) <= _GRID_ROWS:
         return {}
@@ -81,7 +81,7 @@ def _grid_plans(contents: "Contents") -> dict[str, Plan]:
     return {"curves": Plan("curves", "Accuracy by phase", columns), "scores": Plan("scores", "Final scores", columns)}
 
 
-def _sheet_plans(name: str, sheet: "Sheet") -> dict[str, Plan]:
+def _sheet_plans(name: str, sheet: Sheet) -> dict[str, Plan]:
     def plan(kind: str, title: str, rows: list[str]) -> Plan:
         columns: Columns = defaultdict(dict)
         for column in sheet.columns:

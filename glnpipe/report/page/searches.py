@@ -64,7 +64,7 @@ def describe(contents: Contents, root: Path) -> dict[str, Any]:
     }
 
 
-def _ending(trial: "FrozenTrial", results: list[Result]) -> str:
+def _ending(trial: FrozenTrial, results: list[Result]) -> str:
     if error := trial.user_attrs.get("error"):
         return f"failed: {error}"
     state = trials.STATES[trial.state.name]
@@ -72,7 +72,7 @@ def _ending(trial: "FrozenTrial", results: list[Result]) -> str:
     return trials.ending(stopped[0]) if stopped and state != "complete" else state
 
 
-def _what_the_command_gives(search: "Search", tested: list[Result], seeds: int) -> str:
+def _what_the_command_gives(search: Search, tested: list[Result], seeds: int) -> str:
     objective = search.manifest.objectives[0]
     measure = Measure.named(objective)
     text = "This command learns from all the training data with one seed, and scores the test set."
@@ -82,7 +82,7 @@ def _what_the_command_gives(search: "Search", tested: list[Result], seeds: int) 
     return text + (f", on the first of its {count(seeds, 'seed')}." if seeds > 1 else ".")
 
 
-def _objective_axes(search: "Search", listed: list["FrozenTrial"]) -> list[dict[str, Any]]:
+def _objective_axes(search: Search, listed: list[FrozenTrial]) -> list[dict[str, Any]]:
     found = []
     for index, name in enumerate(search.manifest.objectives):
         measure = Measure.named(name)
@@ -95,7 +95,7 @@ def _objective_axes(search: "Search", listed: list["FrozenTrial"]) -> list[dict[
     return found
 
 
-def _parameter_axes(search: "Search", listed: list["FrozenTrial"]) -> list[dict[str, Any]]:
+def _parameter_axes(search: Search, listed: list[FrozenTrial]) -> list[dict[str, Any]]:
     from optuna.distributions import CategoricalDistribution, IntDistribution
 
     found = []
@@ -113,7 +113,7 @@ def _parameter_axes(search: "Search", listed: list["FrozenTrial"]) -> list[dict[
     return found
 
 
-def _importance(search: "Search") -> list[list[Any]]:
+def _importance(search: Search) -> list[list[Any]]:
     """Each parameter's name, share and share as text, from the greatest down."""
     from optuna.importance import get_param_importances
 

@@ -18,11 +18,11 @@ class Route(NamedTuple):
     restarts: np.ndarray  # bool [neurons, samples]: the region is new, so its cell starts afresh with this sample
 
     @classmethod
-    def without_restarts(cls, regions: np.ndarray) -> "Route":
+    def without_restarts(cls, regions: np.ndarray) -> Route:
         return cls(regions, np.zeros(np.shape(regions), bool))
 
     @classmethod
-    def join(cls, routes: list["Route"]) -> "Route":
+    def join(cls, routes: list[Route]) -> Route:
         return cls(np.hstack([route.regions for route in routes]), np.hstack([route.restarts for route in routes]))
 
 
