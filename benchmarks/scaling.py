@@ -1,5 +1,6 @@
-"""How time grows, on synthetic features and against one small run: `python benchmarks/scaling.py`."""
+"""How time grows, on synthetic features: `python benchmarks/scaling.py [learners] [options] [single_samples]`."""
 
+import argparse
 import contextlib
 import os
 import tempfile
@@ -9,6 +10,28 @@ import numpy as np
 
 import glnpipe
 from glnpipe.learners.gln.fast.points import shared_answers
+
+LEARNERS = (
+    "gln",
+    "gln_thesis",
+    "ncm",
+    "slda",
+    "fecam",
+    "ranpac",
+    "randumb",
+    "knn",
+    "replay",
+    "er_ace",
+    "ewc",
+    "cumulative",
+)
+OPTIONS = [
+    *(f"scenario={name}" for name in ("iid", "ci", "cir1", "cir_slots", "blurry", "split", "permuted", "cir_sampled")),
+    *(f"model=small gating={name}" for name in ("halfspace", "prototype", "sampled", "gaussian", "growing")),
+    "scenario=ci scenario.imbalance=100",
+    "novelty=true",
+    "score_every=1000",
+]
 
 
 def data(samples: int = 10_000, classes: int = 10, features: int = 512) -> list[str]:
@@ -25,52 +48,67 @@ def seconds(*overrides: str) -> float:
     )  # warm up
     shared_answers.clear()
     spent = glnpipe.run(*overrides, "wandb.mode=disabled", quiet=True).seconds
-    return spent["learn"] + spent["score"]
+    return spent["learn"] + spent["score"] + spent.get("novelty", 0)
 
 
-def one_at_a_time(learner: str) -> tuple[float, float]:
-    """Milliseconds for `partial_fit` and for `predict` of a single sample."""
-    x, y = np.random.default_rng(0).normal(size=(2500, 512)), np.arange(2500) % 10
-    model, times = glnpipe.GLNClassifier(learner).fit(x[:2000], y[:2000]), []
-    for call in (model.partial_fit, lambda sample, _: model.predict(sample)):
+def one_at_a_time(learner: str) -> list[float]:
+    """Milliseconds for `partial_fit` of a single sample, for `predict`, and for the two in turns."""
+    x, y = np.random.default_rng(0).normal(size=(4500, 512)), np.arange(4500) % 10
+    model, times = glnpipe.GLNClassifier(learner).fit(x[:3000], y[:3000]), []
+    for first, learns, predicts in ((3000, True, False), (3500, False, True), (4000, True, True)):
         start = time.perf_counter()
-        for t in range(2000, 2500):
-            call(x[t : t + 1], y[t : t + 1])
+        for t in range(first, first + 500):
+            if predicts:
+                model.predict(x[t : t + 1])
+            if learns:
+                model.partial_fit(x[t : t + 1], y[t : t + 1])
         times.append((time.perf_counter() - start) * 2)
-    return times[0], times[1]
+    return times
 
 
-def main() -> None:
-    small = data()
-    cases = {
+def sizes() -> dict[str, list[str]]:
+    many_classes = [*data(classes=100), "scenario.initial_classes=20", "scenario.increment=10"]
+    return {
         "10 times the samples": data(samples=100_000),
-        "10 times the classes, 10 to a phase": [
-            *data(classes=100),
-            "scenario.initial_classes=20",
-            "scenario.increment=10",
-        ],
+        "10 times the classes": many_classes,
         "4 times the features": data(features=2048),
-        "4 times the neurons": [*small, "model.layers=[128,1]"],
     }
-    options = [
-        "model=deep",
-        *(f"gating={name}" for name in ("halfspace", "prototype", "sampled", "gaussian", "growing")),
-    ]
-    options += [f"scenario={name}" for name in ("ci", "cir1", "iid", "split", "permuted")]
-    cases |= {option: [*small, option] for option in options}
-    learners = {name: [f"learner={name}", "model=small"] for name in ("gln", "gln_thesis")}
-    units = [seconds(*small, *learner) for learner in learners.values()]
-    print(f"| Change | gln ({units[0]:.2f} s) | gln_thesis ({units[1]:.2f} s) |\n|---|--:|--:|")
-    for name, overrides in cases.items():
-        ratios = [seconds(*learner, *overrides) / unit for learner, unit in zip(learners.values(), units, strict=True)]
-        print(f"| {name} | {ratios[0]:.1f} | {ratios[1]:.1f} |", flush=True)
-    for name in ("ncm", "slda", "naive", "frozen", "cumulative", "replay", "ewc"):
-        print(f"learner={name}: {seconds(*small, f'learner={name}') / units[0]:.2f} of gln's time")
-    for name in learners:
-        print("{}, one sample a call: partial_fit {:.2f} ms, predict {:.2f} ms".format(name, *one_at_a_time(name)))
+
+
+def learners() -> None:
+    """Seconds of the small run, and the factor by which a larger one takes longer."""
+    small, larger = data(), sizes()
+    print(f"| Learner | Seconds | {' | '.join(larger)} |\n|---{'|--:' * (len(larger) + 1)}|")
+    for name in LEARNERS:
+        unit = seconds(*small, f"learner={name}")
+        ratios = [f"{seconds(*overrides, f'learner={name}') / unit:.1f}" for overrides in larger.values()]
+        print(f"| {name} | {unit:.2f} | {' | '.join(ratios)} |", flush=True)
+
+
+def options() -> None:
+    """The same for the default GLN with one option changed."""
+    small, large = data(), data(samples=100_000)
+    print("| Option | Seconds | 10 times the samples |\n|---|--:|--:|")
+    for option in OPTIONS:
+        unit = seconds(*small, *option.split())
+        print(f"| {option} | {unit:.2f} | {seconds(*large, *option.split()) / unit:.1f} |", flush=True)
+
+
+def single_samples() -> None:
+    for name in ("gln", "gln_thesis"):
+        print(
+            "{}, ms for a sample: partial_fit {:.2f}, predict {:.2f}, in turns {:.2f}".format(
+                name, *one_at_a_time(name)
+            )
+        )
 
 
 if __name__ == "__main__":
+    parts = {part.__name__: part for part in (learners, options, single_samples)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", choices=parts)
+    chosen = parser.parse_args().parts or parts
     with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
         os.environ["GLNPIPE_CACHE"] = scratch
-        main()
+        for name in chosen:
+            parts[name]()
