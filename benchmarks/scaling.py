@@ -51,19 +51,15 @@ def seconds(*overrides: str) -> float:
     return spent["learn"] + spent["score"] + spent.get("novelty", 0)
 
 
-def one_at_a_time(learner: str) -> list[float]:
-    """Milliseconds for `partial_fit` of a single sample, for `predict`, and for the two in turns."""
-    x, y = np.random.default_rng(0).normal(size=(4500, 512)), np.arange(4500) % 10
-    model, times = glnpipe.GLNClassifier(learner).fit(x[:3000], y[:3000]), []
-    for first, learns, predicts in ((3000, True, False), (3500, False, True), (4000, True, True)):
-        start = time.perf_counter()
-        for t in range(first, first + 500):
-            if predicts:
-                model.predict(x[t : t + 1])
-            if learns:
-                model.partial_fit(x[t : t + 1], y[t : t + 1])
-        times.append((time.perf_counter() - start) * 2)
-    return times
+def milliseconds_a_sample(model: glnpipe.GLNClassifier, x: np.ndarray, y: np.ndarray, *calls: str) -> float:
+    """Hand each sample on its own to the `calls`, which are "predict", "partial_fit" or both."""
+    start = time.perf_counter()
+    for t in range(len(x)):
+        if "predict" in calls:
+            model.predict(x[t : t + 1])
+        if "partial_fit" in calls:
+            model.partial_fit(x[t : t + 1], y[t : t + 1])
+    return 1000 * (time.perf_counter() - start) / len(x)
 
 
 def sizes() -> dict[str, list[str]]:
@@ -95,12 +91,13 @@ def options() -> None:
 
 
 def single_samples() -> None:
+    x, y = np.random.default_rng(0).normal(size=(4500, 512)), np.arange(4500) % 10
     for name in ("gln", "gln_thesis"):
-        print(
-            "{}, ms for a sample: partial_fit {:.2f}, predict {:.2f}, in turns {:.2f}".format(
-                name, *one_at_a_time(name)
-            )
-        )
+        model = glnpipe.GLNClassifier(name).fit(x[:3000], y[:3000])
+        learning = milliseconds_a_sample(model, x[3000:3500], y[3000:3500], "partial_fit")
+        predicting = milliseconds_a_sample(model, x[3500:4000], y[3500:4000], "predict")
+        both = milliseconds_a_sample(model, x[4000:], y[4000:], "predict", "partial_fit")
+        print(f"{name}, ms for a sample: partial_fit {learning:.2f}, predict {predicting:.2f}, in turns {both:.2f}")
 
 
 if __name__ == "__main__":

@@ -77,7 +77,7 @@ def add_then_dot(
     for _ in range(2):  # the second pass is for weights that had to be clipped
         _add_then_dot((w, steps, x, added, dotted, later, out))
         if room < 0:  # looking at every weight after every step would take up to 40% longer
-            _clip((w, limit, steps))
+            _clip((w, limit, steps))  # the steps have been taken, so their array can hold the rows' peaks
             room = np.float32(0.99) * limit - _largest(steps)  # 1% allows for rounding
         if room >= 0:
             break
