@@ -6,7 +6,6 @@ from typing import Any, Self
 
 import numpy as np
 
-from glnpipe.learners.base import segments
 from glnpipe.learners.calibration import Calibration
 from glnpipe.learners.holdout import Holdout, Verdict
 from glnpipe.learners.state import Stateful
@@ -71,15 +70,9 @@ class BasePrediction(Stateful):
         self.classes, self._settled, self._solutions = int(classes), None, None
         if not self.discriminant:
             return scaler.learn(x, real), self(x)
-        z, base, ends = np.empty_like(x), np.empty((len(x), classes), np.float32), np.zeros(len(x), bool)
-        counted = real & ~held
-        if counted.any():
-            ends[counted] = self.discriminant.due(heads[counted])
-        for rows, due in segments(ends):
+        z, base = np.empty_like(x), np.empty((len(x), classes), np.float32)
+        for rows in self.discriminant.follow(x, heads, real & ~held, lambda: self._units(scaler)):
             z[rows], base[rows] = scaler.learn(x[rows], real[rows]), self(x[rows])
-            self.discriminant.update(x[rows][counted[rows]], heads[rows][counted[rows]])
-            if due:
-                self.discriminant.refresh(self._units(scaler))
         return z, base
 
     def is_due(self, seen: np.ndarray) -> np.ndarray:

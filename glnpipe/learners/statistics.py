@@ -1,11 +1,12 @@
 """Running statistics: of each feature, of each class, and the linear discriminant that they define."""
 
 import copy
+from collections.abc import Callable, Iterator
 from typing import Any, Self
 
 import numpy as np
 
-from glnpipe.learners.base import grown, occurrence
+from glnpipe.learners.base import grown, occurrence, segments
 from glnpipe.learners.kernels import aligned, kernel
 from glnpipe.learners.state import Stateful
 from glnpipe.support.threads import in_parallel
@@ -166,20 +167,37 @@ class Discriminant(ClassMeans):
     def memory(features: int) -> int:
         return 20 * features**2
 
-    def update(self, x: np.ndarray, heads: np.ndarray, copies: np.ndarray | int = 1) -> np.ndarray:
+    def follow(
+        self, x: np.ndarray, heads: np.ndarray, counted: np.ndarray, units: Callable[[], np.ndarray | float]
+    ) -> Iterator[slice]:
+        """Learn the samples that are `counted`, and `refresh` in the caller's `units()` whenever that is due.
+
+        Yields each run of rows before it is learned, so that the caller can score it with the weights as they stand.
+        """
+        ends, residuals = np.zeros(len(x), bool), []
+        if counted.any():
+            ends[counted] = self._due(heads[counted])
+        for rows, is_due in segments(ends):
+            yield rows
+            residuals.append(self.update(x[rows][counted[rows]], heads[rows][counted[rows]]))
+            if rows.stop == len(x) or self._factors(self.counts.sum()):  # a few rows cost as much as many
+                self._add_to_scatter(np.concatenate(residuals))
+                residuals = []
+            if is_due:
+                self.refresh(units())
+
+    def _add_to_scatter(self, residuals: np.ndarray) -> None:
         from scipy.linalg.blas import ssyrk
 
-        residuals = super().update(x, heads, copies)
-        if len(x):
+        if len(residuals):
             self.scatter = ssyrk(1.0, residuals.T, 1.0, self.scatter, overwrite_c=True)
-        return residuals
 
-    def due(self, heads: np.ndarray) -> np.ndarray:
-        """Whether `refresh` is to be called after each of these upcoming samples."""
+    def _due(self, heads: np.ndarray) -> np.ndarray:
+        """Whether the weights are to be solved after each of these upcoming samples."""
         seen = self.counts.sum() + np.arange(1, len(heads) + 1)
         return is_power_of_two(self.upcoming(heads)) | self._factors(seen) | (seen % (self.period // 8) == 0)
 
-    def _factors(self, seen: np.ndarray) -> np.ndarray:
+    def _factors(self, seen: Any) -> np.ndarray:
         early = is_power_of_two(seen) & (seen >= self.period // 64) & (seen < self.period)
         return early | (seen % self.period == 0)
 
@@ -212,12 +230,12 @@ class Discriminant(ClassMeans):
         """A copy that has learned these samples too, and is up to date, but for the last tenth of the covariance."""
         solved = copy.copy(self)
         solved.counts, solved.means = self.counts.copy(), self.means.copy()
-        if self.counts.sum() + copies.sum() > 1.1 * self.factorised:
+        residuals = solved.update(x, heads, copies)
+        if solved.counts.sum() > 1.1 * self.factorised:
             solved.scatter = self.scatter.copy("F")
-            solved.update(x, heads, copies)
+            solved._add_to_scatter(residuals)
             solved.refresh(units, afresh=True)
         else:
-            ClassMeans.update(solved, x, heads, copies)
             solved._solve(units)
         return solved
 

@@ -111,14 +111,11 @@ class StreamingLDA(Learner):
             self.discriminant, self.scaler = Discriminant(x.shape[1], self._shrinkage), Scaler(x.shape[1], True)
         heads, _ = self.heads.add(y)
         predicted, self._solved = np.full(len(y), -1), None
-        for rows, due in segments(self.discriminant.due(heads)):
+        for rows in self.discriminant.follow(x, heads, np.ones(len(x), bool), self._units):
             if len(self.discriminant.biases):
                 predicted[rows] = self.heads.best(self.discriminant.scores(x[rows]))
-            self.discriminant.update(x[rows], heads[rows])
             if self._standardise:
                 self.scaler.learn(x[rows])
-            if due:
-                self.discriminant.refresh(self._units())
         return predicted
 
     def solved(self) -> Discriminant:
