@@ -126,6 +126,7 @@ def test_fecam_follows_its_equations():
 
 def test_knn_is_scikit_learns_and_keeps_its_buffer_balanced_and_uniform():
     x, y = blobs(spread=3)
+    y %= 2  # so that five votes cannot tie
     ours = learner("learner=knn", "learner.standardise=false")
     ours.learn(x, y)
     assert list(ours.predict(x + 1)) == list(KNeighborsClassifier(5).fit(x, y).predict(x + 1))
@@ -133,6 +134,13 @@ def test_knn_is_scikit_learns_and_keeps_its_buffer_balanced_and_uniform():
     ours.learn(np.arange(6100, dtype=np.float32)[:, None], np.repeat([0, 1, 2], [5000, 1000, 100]))
     np.testing.assert_allclose([len(samples) for samples in ours.kept], [250, 250, 100], atol=1)
     assert np.mean(ours.kept[0]) == pytest.approx(2500, abs=300)
+
+
+@pytest.mark.parametrize("labels", [[0, 1, 1, 0, 2], [2, 1, 1, 2, 0], [1, 0, 0, 1, 2]])
+def test_knn_gives_a_tie_to_the_nearer_class_however_early_the_other_came(labels):
+    ours = learner("learner=knn")
+    ours.learn(np.arange(5, dtype=np.float32)[:, None], np.array(labels))
+    assert list(ours.predict(np.float32([[0], [1], [2], [3], [4]]))) == [*labels[:4], labels[3]]
 
 
 def test_er_ace_does_not_push_down_classes_that_the_minibatch_lacks():

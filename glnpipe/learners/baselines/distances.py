@@ -11,7 +11,7 @@ from glnpipe.learners.statistics import ClassMeans, Scaler
 
 
 class Neighbours(Learner):
-    """A vote of the `k` nearest samples in a class-balanced buffer.
+    """A vote of the `k` nearest samples in a class-balanced buffer. Of classes that tie, the nearest wins.
 
     Once the `buffer` is full, a sample replaces one of a largest class. If its own is one, it does so as in a
     reservoir, so that each class's share stays uniform over that class's stream.
@@ -46,15 +46,18 @@ class Neighbours(Learner):
                 own[place] = sample.copy()
 
     def predict(self, x: np.ndarray) -> np.ndarray:
-        from sklearn.neighbors import KNeighborsClassifier
+        from sklearn.neighbors import NearestNeighbors
 
         kept = np.array([sample for samples in self.kept for sample in samples])
-        labels = np.repeat(self.heads.labels, [len(samples) for samples in self.kept])
+        heads = np.repeat(np.arange(len(self.kept)), [len(samples) for samples in self.kept])
         if self._standardise:
             x = self.scaler.in_spreads(x)
             for part in np.array_split(kept, len(kept) // 1024 + 1):  # at once, it would take five times the buffer
                 part[:] = self.scaler.in_spreads(part)
-        return KNeighborsClassifier(min(self._k, len(kept))).fit(kept, labels).predict(x)
+        search = NearestNeighbors(n_neighbors=min(self._k, len(kept))).fit(kept)
+        voters = heads[search.kneighbors(x, return_distance=False)]  # [samples, k], the nearest first
+        winners = [row[np.bincount(row)[row].argmax()] for row in voters]
+        return self.heads.labels[winners]
 
 
 class FeCAM(Learner):
