@@ -6,6 +6,8 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
+from glnpipe.support.errors import UserError
+
 _POWER = 0.7  # p is uniform while nothing changes, and is then taken to have the density 0.7 p^-0.3
 
 
@@ -22,6 +24,8 @@ class Alarm:
     """
 
     def __init__(self, rest: int, patience: float = 1e6) -> None:
+        if rest < 0 or patience <= 1:
+            raise UserError(f"An alarm needs rest >= 0 and patience > 1, not {rest} and {patience}.")
         self._rest, self._threshold = rest, math.log(patience)
         self._evidence, self._resting = 0.0, 0
 
@@ -32,8 +36,8 @@ class Alarm:
             scores: The novelty of the stream's next samples, in order.
             usual: The novelty of earlier samples, by the same model, which must not have learned them.
         """
-        earlier, raised = sorted(np.asarray(usual).tolist()), []
-        for position, score in enumerate(np.asarray(scores).tolist()):
+        earlier, raised = sorted(_as_scores(usual, "usual")), []
+        for position, score in enumerate(_as_scores(scores, "scores")):
             bisect.insort(earlier, score)
             p = 1 - bisect.bisect_left(earlier, score) / len(earlier)  # the share that is as novel, or more
             if self._resting:
@@ -44,3 +48,10 @@ class Alarm:
                 raised.append(position)
                 self._evidence, self._resting = 0.0, self._rest
         return raised
+
+
+def _as_scores(values: ArrayLike, name: str) -> list[float]:
+    scores = np.asarray(values)
+    if scores.ndim != 1 or scores.dtype.kind not in "biuf" or np.isnan(scores).any():
+        raise UserError(f"`{name}` must hold a number for each sample, and no NaN. Pass `model.novelty(X)`.")
+    return scores.tolist()

@@ -4,6 +4,7 @@ from sklearn.metrics import roc_auc_score
 
 from glnpipe import Alarm, GLNClassifier
 from glnpipe.learners.baselines.simple import StreamingLDA
+from glnpipe.support.errors import UserError
 
 
 def blobs(classes, samples, seed):
@@ -44,3 +45,10 @@ def test_the_alarm_carries_its_evidence_over_and_then_rests():
     alarm = Alarm(rest=1000)
     assert alarm.watch(high[:3], usual) == []
     assert alarm.watch(high[3:], [*usual, *high[:3]]) == [first - 3]
+
+
+@pytest.mark.parametrize("scores", [np.ones((5, 2)), [1, np.nan], ["high"], 1.0])
+def test_the_alarm_refuses_what_is_not_a_score_for_each_sample(scores):
+    for arguments in (scores, [0.0]), ([0.0], scores):
+        with pytest.raises(UserError, match="a number for each sample"):
+            Alarm(rest=0).watch(*arguments)
