@@ -177,3 +177,16 @@ def test_a_folder_that_may_not_be_read_is_neither_skipped_nor_called_missing(clo
     monkeypatch.setattr(os, "stat", stat)
     with pytest.raises(PermissionError, match=closed):
         read()
+
+
+@pytest.mark.parametrize("suffix", ["jpg", "png", "bmp", "gif"])
+def test_a_file_that_was_cut_short_is_found_before_the_encoding(suffix):
+    make("cat", "dog")
+    path = Path(f"images/dog/z.{suffix}")
+    Image.fromarray(np.random.default_rng(0).integers(0, 255, (64, 64, 3), np.uint8)).save(path)
+    whole = path.read_bytes()
+    path.write_bytes(whole + b"a camera's trailer")
+    assert len(read()[0]) == 3
+    path.write_bytes(whole[: len(whole) * 3 // 4])
+    with pytest.raises(UserError, match=f"Cannot read the image .*z.{suffix}"):
+        read()

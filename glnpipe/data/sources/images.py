@@ -20,6 +20,7 @@ Scale = Sequence[float]  # the values that stand for black and for white, in ima
 
 _LARGE = 25_000_000  # pixels
 _TIFF_BITS = 258  # the tag for the bits of each channel
+_ENDINGS = b"\xff\xd9", b"IEND\xaeB`\x82"  # of a whole JPEG, and of a whole PNG
 
 
 def read_images(paths: Sequence[Path], height: int, width: int, scale: Scale | None) -> np.ndarray:
@@ -32,7 +33,7 @@ def read_images(paths: Sequence[Path], height: int, width: int, scale: Scale | N
 def find_scale(paths: Sequence[Path]) -> Scale | None:
     """One scale for all images of more than 8 bits, if there are any.
 
-    It opens every file, so most damage is found here, before the long encoding.
+    It opens every file, and decodes any that may have been cut short. So most damage is found before the long encoding.
     """
     low, high, found = 0.0, 0.0, False
     for path in paths:
@@ -43,6 +44,9 @@ def find_scale(paths: Sequence[Path]) -> Scale | None:
                 low = min(low, float(colours.min(where=finite, initial=0)))
                 high = max(high, float(colours.max(where=finite, initial=0)))
                 found = True
+            elif not path.read_bytes().endswith(_ENDINGS):
+                file.draft(None, (1, 1))
+                file.load()
     if not found:
         return None
     return [low, high if high > low else low + 1]
