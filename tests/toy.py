@@ -67,7 +67,7 @@ def agreed(root, total):
         )
         assert result["split"] == "validation"
         if row.state == "COMPLETE":
-            assert trial.values[0] == result["final_accuracy"] == pytest.approx(row.value)
+            assert trial.values[0] == round(result["final_accuracy"], 12) == pytest.approx(row.value)
     return table
 
 

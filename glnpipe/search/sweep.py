@@ -68,7 +68,8 @@ class Sweep:
         """The runs that score the best trial's settings on the test set."""
         search = Search.read(self.root)
         if not search.ranked:
-            raise UserError(f"No trial completed. The last reason: {search.trials[-1].user_attrs.get('error')}")
+            reason = search.trials[-1].user_attrs.get("error")
+            raise UserError(f"No trial{self._label} completed. The last reason: {reason}")
         best = search.ranked[0]
         config = self._space.compose(self._space.overrides(search.values(best)))
         settings = yaml.safe_dump(config.settings(), sort_keys=False, allow_unicode=True)

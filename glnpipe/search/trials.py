@@ -177,7 +177,9 @@ class TrialQueue:
         out.print(f"Trial {number}{self._label}: {outcome(mean)}  {parameters}")
         self._failures += last.state == "failed"
         if self._failures >= _PATIENCE and not self._trials(TrialState.COMPLETE):
-            raise UserError(f"The first trials all failed, so the sweep has stopped. The last reason: {last.error}")
+            raise UserError(
+                f"The first trials{self._label} all failed, so the sweep has stopped. The last reason: {last.error}"
+            )
 
     def _tell(self, number: int, results: list[Result]) -> None:
         trial, last, objectives = self._id(number), results[-1], self._settings.objectives
@@ -191,5 +193,6 @@ class TrialQueue:
 
 
 def _mean(results: list[Result], metric: str) -> float | None:
+    """Rounded, so that equal scores tie however their classes' accuracies were added up."""
     values = [getattr(result, metric) for result in results]
-    return None if None in values else statistics.fmean(values)
+    return None if None in values else round(statistics.fmean(values), 12)

@@ -5,9 +5,11 @@ import resource
 import shutil
 import signal
 import subprocess
+import textwrap
 import time
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 from helpers import GLNPIPE, command, write
@@ -234,3 +236,25 @@ def test_a_mistake_in_a_sweep_file_comes_before_any_trial(text, message):
     with pytest.raises(UserError, match=message):
         command("sweep", write("bad.yaml", text))
     assert not Path("outputs").exists()
+
+
+def test_rounding_does_not_decide_between_trials_with_equal_scores():
+    learner = """
+    import numpy as np
+    from glnpipe import Learner
+
+    class Hits(Learner):
+        def __init__(self, order=1):
+            self.hits = [1, 2, 3][::order]  # in floats, 0.1 + 0.2 + 0.3 exceeds 0.3 + 0.2 + 0.1
+
+        def learn(self, x, y): ...
+
+        def predict(self, x):  # of ten samples of each class
+            return np.array([c if n < self.hits[c] else (c + 1) % 3 for c in range(3) for n in range(10)])
+    """
+    write("hits.py", textwrap.dedent(learner))
+    write("sweeps/tie.yaml", "{config: {learner: hits.Hits, scenario: iid}, space: {learner.order: [-1, 1]}}")
+    x, y = np.random.default_rng(0).normal(size=(300, 2)), np.arange(300) % 3
+    np.savez("a.npz", x_train=x, y_train=y, x_test=x + 1, y_test=y)
+    output = command("sweep", "tie", "dataset=arrays", "dataset.path=a.npz", "sweep.sampler=grid", "sweep.confirm=0")
+    assert "the winner is merely the first" in output
