@@ -104,10 +104,22 @@ class Composer:
         loaded = self.load(overrides)
         keys = [str(key) for key in loaded if key not in ("hydra", "optimized_metric")]
         config = copy.deepcopy(OmegaConf.masked_copy(loaded, keys))
+        chosen = set(map(key_of, overrides))
         if self._stored:
-            self._restore(config, set(map(key_of, overrides)))
+            self._restore(config, chosen)
+        if {"experiment", "scenario"} <= chosen:
+            replaced = self.load([item for item in overrides if key_of(item) != "scenario"]).scenario
+            _drop_settings_of(replaced._target_, config.scenario)
         OmegaConf.set_struct(config, True)
         return config
+
+    def knows(self, override: str, choices: Sequence[str]) -> bool:
+        """Whether a key exists under these choices of groups."""
+        try:
+            _apply(override, self.base(choices))
+        except CONFIG_ERRORS:
+            return False
+        return True
 
     def _restore(self, config: DictConfig, chosen: set[str]) -> None:
         """Put in the stored sections, except those that the `chosen` groups decide."""
@@ -165,6 +177,15 @@ class Composer:
 
 def _is_same(config: DictConfig, other: DictConfig, key: str) -> bool:
     return OmegaConf.masked_copy(config, key) == OmegaConf.masked_copy(other, key)
+
+
+def _drop_settings_of(replaced: str, scenario: DictConfig) -> None:
+    """An experiment's settings for its own scenario apply to another only as far as that has them too."""
+    for name in list(scenario):
+        key = f"scenario.{name!s}"
+        if not declared_type(key, scenario._target_) and declared_type(key, replaced):
+            with open_dict(scenario):
+                del scenario[name]
 
 
 def _apply(override: str, config: DictConfig) -> None:

@@ -74,6 +74,8 @@ class Tables:
         self._cells = [cell for table in files for cell in self._read_cells(table, overrides)]
         for override in overrides:
             if not any(override in cell.overrides for cell in self._cells):
+                if COMPARISON in files:
+                    compose(merged(self._cells[0].overrides, [override]))  # which names a key that no cell has
                 err.print(f"Warning: {override} has no effect, since every cell has its own choice.")
         first = compose.grid(self._cells[0].overrides)[0]
         config = compose(first)
@@ -96,8 +98,12 @@ class Tables:
                 search = _learners_search(str(own.pop("tune"))) if "tune" in own else SearchFile()
                 own = {key: value for key, value in search.config.items() if key == "learner"} | own
                 shared = merged(file.overrides(), users)
-                if table != COMPARISON:
-                    shared = [item for item in shared if _applies(key_of(item), own)]
+                choices = merged(shared, from_mapping(own))
+                shared = [
+                    item
+                    for item in shared
+                    if _applies(key_of(item), own) or (table == COMPARISON and self._compose.knows(item, choices))
+                ]
                 overrides = merged(search.overrides(), shared, from_mapping(own))
                 if self._is_compared(table):
                     overrides = self._with_replicates(overrides)

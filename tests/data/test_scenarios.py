@@ -178,6 +178,13 @@ def test_split_cifar100():
     np.testing.assert_array_equal(counts(built, y)[:, built.groups], np.kron(np.eye(10), np.full(10, 50)))
 
 
+@pytest.mark.parametrize(("scenario", "phases"), [("cir2", 10), ("blurry", 5), ("iid", 1)])
+def test_another_scenario_takes_those_of_an_experiments_settings_that_it_has(scenario, phases):
+    built, _ = stream("experiment=split_cifar100", f"scenario={scenario}", sizes=[50] * 100)
+    assert len(built.phases) == phases
+    assert built.groups[0] == 68 or scenario == "blurry"  # whose pool may bring a class in early
+
+
 @pytest.mark.parametrize(
     "overrides", [["scenario.increment=[5,3,2]"], ["scenario.increment=[3,2]", "scenario.initial_classes=5"]]
 )

@@ -8,6 +8,7 @@ from helpers import command, write
 from toy import make_toy, start
 
 import glnpipe
+from glnpipe.support.errors import UserError
 
 COMPARE = ["compare", "toy", "slda", "scenario=ci,cir2", "sweep.trials=3", "sweep.random_trials=2", "sweep.confirm=2"]
 
@@ -67,3 +68,18 @@ def test_a_table_file_tunes_rows_and_gives_a_cell_its_own_settings(no_figures):
     assert {classes[0] for classes in frame.classes} == {9}
     assert list(frame.query("`scenario.name` == 'iid'")["learner.shrinkage"].dropna()) == [0.5, 0.5]
     assert Path("out/tables/mine.tex").exists()
+
+
+def test_a_setting_applies_to_the_cells_that_have_it_and_a_typo_is_refused(no_figures):
+    line = ["compare", "toy", "random", "scenario=ci,iid", "sweep.confirm=1", "sweep.workers=1", "learner.skill=0.5"]
+    line += ["learner.style=plain", "learner.twist=1", "scenario.increment=8"]
+    frame = glnpipe.compare(*line[1:]).set_index(["row", "column"])
+    assert frame["learner.skill"].dropna().to_dict() == {("toy", "ci"): 0.5, ("toy", "iid"): 0.5}
+    assert frame["scenario.increment"].dropna().to_dict() == {("toy", "ci"): 8, ("random", "ci"): 8}
+    with pytest.raises(UserError, match=r"Did you mean learner\.skill"):
+        command(*line, "learner.skil=1", "output=typo")
+
+
+def test_a_cell_whose_objective_is_undefined_is_named():
+    with pytest.raises(UserError, match=r"No trial of toy completed.*prequential_accuracy is undefined"):
+        command("compare", "toy", "sweep.trials=1", "sweep.workers=1", "sweep.objectives=[prequential_accuracy]")
