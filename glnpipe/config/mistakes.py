@@ -61,6 +61,12 @@ def why_unused(key: str, config: Config) -> str | None:
         for name in ("base", "holdout", "solved_neurons"):
             if key != f"learner.{name}" and config.learner.options.get(name) == 0:
                 return f"learner.{name}=0"
+    if config.scenario.name == "cir_sampled":
+        arrival = config.scenario.options.get("arrival")
+        if key == "scenario.reuse":
+            return "scenario=cir_sampled"
+        if key.startswith(("scenario.geometric_", "scenario.zipf_")) and not key.startswith(f"scenario.{arrival}_"):
+            return f"scenario.arrival={arrival}"
     if key == "label_lag" and not config.novelty:
         return "novelty=false"
     return None

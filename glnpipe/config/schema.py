@@ -77,6 +77,13 @@ class Config(Section):
     wandb: Wandb = Field(default_factory=Wandb)
     sweep: Sweep = Field(default_factory=Sweep)
 
+    @field_validator("score_every", mode="before")
+    @classmethod
+    def _is_no_switch(cls, samples: Any) -> Any:
+        if samples is True:  # which would count as 1
+            raise ValueError("it must be a number of samples, as in score_every=1000")
+        return samples
+
     @classmethod
     def parse(cls, values: Any) -> Self:
         """Validate plain values, and drop the sections that the learner has no use for."""

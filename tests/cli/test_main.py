@@ -46,6 +46,7 @@ def test_a_run_writes_the_documented_result_and_never_overwrites_it():
         ("scenario=cir3", "no option scenario=cir3"),
         ("gating=halfspace gating.prototypes=3", "under gating=halfspace"),
         ("+learner.foo=1", "foo"),
+        ("score_every=true", "a number of samples"),
         ("learner.lr=-1", "greater than"),
         ("learner.lr=nan", "learner.lr"),
         ("model.layers=[4,2]", r"as in \[4,2,1\]"),
@@ -167,6 +168,8 @@ def test_exported_features_give_the_same_result():
         ("model=linear gating.prototypes=3", "gating.prototypes=3 has no effect under model=linear"),
         ("learner.rule=mine.rule learner.decay=1", "learner.decay=1 has no effect under learner.rule"),
         ("learner.holdout=0 learner.solved_rank=8", "learner.solved_rank=8 has no effect under learner.holdout=0"),
+        ("learner=ncm scenario=cir_sampled scenario.zipf_exponent=2", "no effect under scenario.arrival=geometric"),
+        ("learner=ncm scenario=cir_sampled scenario.reuse=false", "reuse=false has no effect under scenario=cir_s"),
         ("learner=ncm sweep.trials=3", "sweep.trials=3 has no effect on a single run"),
     ],
 )
