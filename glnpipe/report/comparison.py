@@ -76,6 +76,8 @@ class Comparison:
                 "Bold: the column's best, and what a paired t-test with Holm's correction cannot tell from it "
                 f"at the {LEVEL:.0%} level."
             )
+        if any(estimate.p_value == 0 for estimate in self._shown()):
+            table.notes.append("A row that trails by the same amount in every replicate is not bold, and not tested.")
         table.notes.append("Memory and time are medians over the row's runs.")
         if lacking := sum(len(cell.runs) < max(cell.expected, 1) for cell in sheet.all_cells()):
             table.notes.append(

@@ -1,5 +1,6 @@
 """Every number of a run that a table can show, and how it is written."""
 
+import math
 import statistics
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
@@ -16,6 +17,8 @@ class Measure(NamedTuple):
 
     >>> Measure.named("bwt").text([-0.1, -0.2]), Measure.named("cells").text([1234.0])
     ('-15.0 ± 7.1', '1234')
+    >>> Measure.named("detection_delay").text([52.5, 69.75])
+    '61 ± 12'
     """
 
     title: str
@@ -56,7 +59,10 @@ class Measure(NamedTuple):
             return percent(*values)
         if len(values) == 1:
             return _number(values[0])
-        return f"{_number(statistics.fmean(values))} ± {_number(float(f'{statistics.stdev(values):.2g}'))}"
+        mean, deviation = statistics.fmean(values), float(f"{statistics.stdev(values):.2g}")
+        if deviation:
+            mean = round(mean, max(1 - math.floor(math.log10(deviation)), 0))  # to the deviation's last digit
+        return f"{_number(mean)} ± {_number(deviation)}"
 
 
 def _number(value: float) -> str:

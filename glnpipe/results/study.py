@@ -73,6 +73,8 @@ class Search:
 
 def _at_edge(value: Any, distribution: Any) -> bool:
     if isinstance(distribution, FloatDistribution | IntDistribution):
+        if value == distribution.low == (1 if isinstance(distribution, IntDistribution) else 0):
+            return False  # a count or an amount that can go no lower
         scale = math.log if distribution.log else float
         low, high, value = scale(distribution.low), scale(distribution.high), scale(value)
         return min(value - low, high - value) <= _EDGE * (high - low)

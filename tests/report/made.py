@@ -72,14 +72,14 @@ def table(root, finals, name="comparison", more=None, **layout):
 SPACE = {
     "gating": optuna.distributions.CategoricalDistribution(["sampled", "halfspace"]),
     "learner.lr": optuna.distributions.FloatDistribution(0.01, 100, log=True),
-    "gating.hyperplanes": optuna.distributions.IntDistribution(1, 3),
+    "gating.hyperplanes": optuna.distributions.IntDistribution(2, 4),
 }
 
 
 def parameters(number):
     rng = np.random.default_rng(number)
     values = {"gating": "halfspace" if number % 2 else "sampled", "learner.lr": 10 ** rng.uniform(-1.5, 1.5)}
-    return values | {"gating.hyperplanes": 1 + number % 3} if number % 2 else values
+    return values | {"gating.hyperplanes": 2 + number % 3} if number % 2 else values
 
 
 def search(root, scores, tested=(), objectives=("final_accuracy",), total=None, **fields):

@@ -133,3 +133,8 @@ def test_users_text_stays_text():
     table = Table("t", ["name", "value"], [["=1+1", "-3.5 ± 0.1"], ["a|b <i>", "-x"], ["+1+1", "+1.5"]])
     assert table.csv() == "name,value\n'=1+1,-3.5 ± 0.1\na|b <i>,'-x\n'+1+1,+1.5\n"
     assert r"| a\|b \<i> |" in table.markdown()
+
+
+def test_a_papers_table_says_where_no_test_was_possible():
+    build_report(made.table("out", {"fecam": {"ci": [0.97, 0.97]}, "knn": {"ci": [0.966, 0.966]}}))
+    assert "same amount in every replicate" in Path("out/tables.tex").read_text().partition("statistics")[0]

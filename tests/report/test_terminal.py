@@ -39,7 +39,7 @@ def test_a_finished_search_gives_its_verdict_and_warns_of_an_edge(printed):
     text = printed(made.search("out", [0.5, 0.5, 0.5, 0.9], tested=[0.8, 0.9]))
     assert "Best trials" in text
     assert "Trial 3, final_accuracy: 85.0 ± 7.1 on test over 2 fresh seeds, 90.0 on validation (gap -5.0)" in text
-    assert "Trial 3 lies at an edge of the space (gating.hyperplanes=1)" in text
+    assert "Trial 3 lies at an edge of the space (gating.hyperplanes=2)" in text
     assert text.endswith("Report: out/report.html\n")
 
 
