@@ -148,3 +148,12 @@ def test_a_runs_subclass_survives_a_new_fit():
     Path("mine.py").write_text("from glnpipe.learners.gln import GLN\nclass Mine(GLN): pass")
     glnpipe.run("learner._target_=mine.Mine", "scenario=iid", "keep_model=true", "output=out")
     assert type(GLNClassifier.load("out/model.npz", own_code=True).fit(*blobs()).network_).__name__ == "Mine"
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_few_held_samples_without_a_mistake_give_no_certainty(seed):
+    x, y = load_digits(return_X_y=True)
+    order = np.random.default_rng(seed).permutation(len(y))
+    train, test = order[:200], order[200:]
+    model = GLNClassifier().fit(x[train], y[train])
+    assert model.predict_proba(x[test]).max(1).mean() < model.score(x[test], y[test]) + 0.05

@@ -16,10 +16,27 @@ def brier(logits: np.ndarray, heads: np.ndarray, sharpness: np.ndarray, doubt: n
     own = gaps[np.arange(len(heads)), heads]
     rival = np.where(np.arange(gaps.shape[1]) == heads[:, None], np.inf, gaps).min(1)
     for each in sharpness.tolist():
-        odds = np.exp(np.clip(-each * gaps, -30, 0))  # tiny numbers are slow
+        odds = _odds(gaps, each)
         total, target = odds.sum(1, dtype=float), (1 - doubt) * np.exp(-each * own) + doubt * np.exp(-each * rival)
         losses.append(np.einsum("tc,tc->t", odds, odds) / total**2 - 2 * target / total)
     return np.array(losses)
+
+
+def modest(sharpness: float, logits: np.ndarray, heads: np.ndarray) -> float:
+    """At most `sharpness`, and such that the mean confidence does not exceed the accuracy, by Laplace's rule.
+
+    Where few samples are wrong, the Brier loss hardly objects to certainty.
+    """
+    gaps, accuracy = logits.max(1, keepdims=True) - logits, (np.sum(logits.argmax(1) == heads) + 1) / (len(heads) + 2)
+    for each in SHARPNESS[sharpness >= SHARPNESS][::-1].tolist():
+        if np.mean(1 / _odds(gaps, each).sum(1)) <= accuracy:
+            break
+    return each
+
+
+def _odds(gaps: np.ndarray, sharpness: float) -> np.ndarray:
+    """Of each class, against the likeliest."""
+    return np.exp(np.clip(-sharpness * gaps, -30, 0))  # tiny numbers are slow
 
 
 class Calibration(Stateful):

@@ -7,7 +7,7 @@ import numpy as np
 from xxhash import xxh3_64_intdigest
 
 from glnpipe.learners.base import grown
-from glnpipe.learners.calibration import SHARPNESS, brier
+from glnpipe.learners.calibration import SHARPNESS, brier, modest
 from glnpipe.learners.state import Stateful
 
 _TRUST = 0.05, 0.1, 0.15, 0.22, 0.3, 0.4, 0.55, 0.75, 1.0  # the steps
@@ -95,7 +95,7 @@ class Holdout(Stateful):
         if np.any(solved):
             solved_trust, fit = self._climb(fit, _SOLVED_GAIN * solved, weights, cost)
         trust, fit = self._climb(fit, network - base, weights, cost)
-        return Verdict(trust, fit.sharpness, solved_trust)
+        return Verdict(trust, modest(fit.sharpness, fit.logits, self.heads), solved_trust)
 
     def _climb(self, plain: _Fit, change: np.ndarray | float, weights: np.ndarray, cost: float) -> tuple[float, _Fit]:
         """The trust in a `change` of the `plain` logits, and the fit with it.
