@@ -107,9 +107,9 @@ class Composer:
         chosen = set(map(key_of, overrides))
         if self._stored:
             self._restore(config, chosen)
-        if {"experiment", "scenario"} <= chosen:
-            replaced = self.load([item for item in overrides if key_of(item) != "scenario"]).scenario
-            _drop_settings_of(replaced._target_, config.scenario)
+        if "experiment" in chosen:
+            for group in chosen.intersection(_COMPONENTS):
+                self._drop_foreign_settings(config, group, overrides)
         OmegaConf.set_struct(config, True)
         return config
 
@@ -120,6 +120,21 @@ class Composer:
         except CONFIG_ERRORS:
             return False
         return True
+
+    def _drop_foreign_settings(self, config: DictConfig, group: str, overrides: Sequence[str]) -> None:
+        """An experiment's settings for its own choice in a group apply to another only as far as that has them too."""
+
+        def without(choice: str) -> DictConfig:
+            return self.load([item for item in overrides if key_of(item) != choice])[group]
+
+        section = config[group]
+        for name in set(map(str, section)) - {"_target_"}:
+            key = f"{group}.{name}"
+            if declared_type(key, section.get("_target_")) or name in without("experiment"):
+                continue
+            if declared_type(key, without(group).get("_target_")):
+                with open_dict(section):
+                    del section[name]
 
     def _restore(self, config: DictConfig, chosen: set[str]) -> None:
         """Put in the stored sections, except those that the `chosen` groups decide."""
@@ -177,15 +192,6 @@ class Composer:
 
 def _is_same(config: DictConfig, other: DictConfig, key: str) -> bool:
     return OmegaConf.masked_copy(config, key) == OmegaConf.masked_copy(other, key)
-
-
-def _drop_settings_of(replaced: str, scenario: DictConfig) -> None:
-    """An experiment's settings for its own scenario apply to another only as far as that has them too."""
-    for name in list(scenario):
-        key = f"scenario.{name!s}"
-        if not declared_type(key, scenario._target_) and declared_type(key, replaced):
-            with open_dict(scenario):
-                del scenario[name]
 
 
 def _apply(override: str, config: DictConfig) -> None:

@@ -15,6 +15,7 @@ import yaml
 from helpers import FEW_CELLS, GLNPIPE, blobs, cli, command, compose, write
 
 import glnpipe
+from glnpipe.config.compose import Composer
 from glnpipe.config.files import SearchFile
 from glnpipe.learners import saving
 from glnpipe.search.space import Space
@@ -80,7 +81,7 @@ def test_bad_input_names_the_remedy(overrides, message):
         ("compare", "Name the learners"),
         ("compare gnl", "no option learner=gnl"),
         ("compare gln slda seed=0,1", "sweep.confirm"),
-        ("compare gln slda learner.lr=3", "under learner=slda"),
+        ("compare slda ncm learner.lr=3", "under learner=slda"),
         ("encode", "output=features.npz"),
         ("report nowhere", "no directory"),
     ],
@@ -224,3 +225,16 @@ def test_overrides_decide_over_a_file_to_repeat():
 def test_a_command_that_has_loaded_triton_ends_quietly():
     script = "import triton; from glnpipe.cli import main; main()"
     assert subprocess.run([sys.executable, "-c", script, "--help"], capture_output=True, text=True).stderr == ""
+
+
+def test_an_experiments_settings_for_its_own_choices_do_not_block_others():
+    choices = "defaults: [{override /learner: slda}, {override /dataset: table}]"
+    write(
+        "conf/experiment/own.yaml",
+        f"# @package _global_\n{choices}\ndataset: {{path: a.csv}}\nlearner: {{shrinkage: 0.5}}",
+    )
+    assert glnpipe.run("experiment=own", "dataset=digits", "learner=ncm").final_accuracy > 0.8
+    assert Composer()(["experiment=own", "learner=gln"]).learner.options["shrinkage"] == 0.5
+    write("conf/experiment/own.yaml", Path("conf/experiment/own.yaml").read_text().replace("shrinkage", "shrinkag"))
+    with pytest.raises(UserError, match="shrinkag"):
+        glnpipe.run("experiment=own", "dataset=digits", "learner=ncm")
