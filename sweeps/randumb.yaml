@@ -9,3 +9,4 @@ config:
 space:
   learner.gamma: tag(log, interval(0.05, 5))
   learner.ridge: tag(log, interval(0.01, 100))
+  learner.standardise: [false, true]

@@ -8,3 +8,4 @@ config:
 
 space:
   learner.ridge: tag(log, interval(0.001, 1))
+  learner.standardise: [false, true]

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import torch
 from helpers import blobs, compose, learner
+from sklearn.datasets import make_circles
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.linear_model import Ridge
 from sklearn.metrics.pairwise import rbf_kernel
@@ -59,6 +60,26 @@ def test_mlp_baselines_rank_as_is_known_under_ci():
     assert cumulative.prequential_accuracy is None
 
 
+def test_the_mlp_sees_how_far_a_sample_lies_from_the_mean():
+    x, y = make_circles(3000, noise=0.05, factor=0.5, random_state=0)
+    ours = learner("learner=replay")
+    ours.learn(x[:2500].astype(np.float32), y[:2500])
+    assert np.mean(ours.predict(x[2500:].astype(np.float32)) == y[2500:]) > 0.95
+
+
+@pytest.mark.parametrize("name", ["naive", "replay", "er_ace"])
+def test_the_mlp_is_scored_with_the_samples_that_wait_for_a_minibatch_and_is_not_changed_by_it(name):
+    x, y = blobs(200, spread=0.1)
+    scored, unscored = learner(f"learner={name}"), learner(f"learner={name}")
+    scored.learn(x[:20], y[:20])
+    assert list(scored.predict(x[:20])) == list(y[:20])
+    for rows in np.split(np.arange(20, 200), 4):
+        scored.learn(x[rows], y[rows])
+        scored.predict(x)
+    unscored.learn(x, y)
+    np.testing.assert_equal(scored.weights, unscored.weights)
+
+
 def test_the_reservoir_is_uniform_over_the_stream():
     ours = learner("learner=replay", "learner.buffer=400", "learner.hidden=2")
     ours.learn(np.zeros((3200, 1), np.float32), np.arange(3200) // 800)
@@ -109,6 +130,28 @@ def test_randumb_is_lda_in_the_space_of_an_rbf_kernel():
     assert np.mean(ours.predict(x) == theirs.predict(h)) > 0.995
 
 
+@pytest.mark.parametrize("name", ["ranpac", "randumb"])
+def test_a_column_that_begins_to_vary_late_counts_in_any_unit(name):
+    rng, y = np.random.default_rng(0), np.repeat([0, 1, 2], [1100, 1100, 500])
+    x = np.c_[rng.normal(size=(len(y), 3)), y == 1, y == 2].astype(np.float32)
+    for unit in (1e-3, 1e3):
+        scaled, ours = x * np.float32([unit] * 3 + [1, 1]), small(name)
+        for rows in np.array_split(np.arange(len(y)), 5):
+            ours.learn(scaled[rows], y[rows])
+            accuracy = np.mean(ours.predict(scaled) == y)
+        assert accuracy > 0.99
+
+
+def test_fecam_takes_one_hot_columns_whose_shrunk_covariance_would_be_singular():
+    rng = np.random.default_rng(0)
+    chances, y = rng.dirichlet(np.ones(4), (5, 8)), rng.integers(5, size=1500)
+    x = np.eye(4, dtype=np.float32)[rng.multinomial(1, chances[y]).argmax(2)].reshape(len(y), -1)
+    for diagonal in (1, 0.1):
+        ours = learner("learner=fecam", "learner.standardise=false", f"learner.diagonal={diagonal}")
+        ours.learn(x, y)
+        assert np.mean(ours.predict(x) == y) > 0.7
+
+
 def test_fecam_follows_its_equations():
     x, y = blobs(600, spread=2)
     x = np.abs(x @ np.random.default_rng(0).normal(size=(12, 12))).astype(np.float32)
@@ -145,5 +188,5 @@ def test_knn_gives_a_tie_to_the_nearer_class_however_early_the_other_came(labels
 
 def test_er_ace_does_not_push_down_classes_that_the_minibatch_lacks():
     logits = torch.zeros((3, 3), requires_grad=True)
-    learner("learner=er_ace", "learner.batch_size=2")._loss(logits, torch.tensor([1, 2, 0])).backward()
+    learner("learner=er_ace")._loss(logits, torch.tensor([1, 2, 0]), incoming=2).backward()
     np.testing.assert_allclose(3 * logits.grad, [[0, -0.5, 0.5], [0, 0.5, -0.5], [-2 / 3, 1 / 3, 1 / 3]], atol=1e-6)

@@ -104,8 +104,10 @@ class FeCAM(Learner):
     def _correlations(self, covariance: np.ndarray) -> np.ndarray:
         features, trace = len(covariance), np.trace(covariance)
         mean_on, mean_off = trace / features or 1.0, (covariance.sum() - trace) / max(features * (features - 1), 1)
-        shrunk = covariance + self._off_diagonal * mean_off
-        np.fill_diagonal(shrunk, covariance.diagonal() + self._diagonal * mean_on)
+        on = self._diagonal * mean_on
+        off = np.clip(self._off_diagonal * mean_off, -on / features / 2, on / 2)  # so that the sum is positive definite
+        shrunk = covariance + off
+        np.fill_diagonal(shrunk, covariance.diagonal() + on)
         deviations = np.sqrt(shrunk.diagonal())
         return shrunk / np.outer(deviations, deviations)
 

@@ -3,6 +3,8 @@
 `Frozen`, `Cumulative` and `EWC` are defined by phase boundaries, and are told of them.
 """
 
+import copy
+
 import numpy as np
 import torch
 from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt, validate_call
@@ -11,6 +13,8 @@ from torch.nn import functional
 from glnpipe.learners.base import Heads, Learner, grown, segments
 from glnpipe.learners.statistics import Scaler
 from glnpipe.support.errors import UserError
+
+_FLOOR = 4  # under a sample's squared length, in features of the usual size
 
 
 class Naive(Learner):
@@ -34,16 +38,28 @@ class Naive(Learner):
 
     def _build(self, features: int) -> None:
         self.scaler = Scaler(features, by_range=False)
-        first = self._rng.normal(0, (2 / features) ** 0.5, (self._hidden, features))
-        shapes = [self._hidden, (0, self._hidden), 0]  # the hidden biases, and the output layer
-        self.weights = [first.astype(np.float32), *(np.zeros(shape, np.float32) for shape in shapes)]  # type: ignore[call-overload]
+        deviation = (2 / features) ** 0.5
+        first = self._rng.normal(0, deviation, (self._hidden, features))
+        biases = self._rng.normal(0, deviation, self._hidden) if self._standardise else np.zeros(self._hidden)
+        self.weights = [array.astype(np.float32) for array in (first, biases, np.zeros((0, self._hidden)), np.zeros(0))]
         self.waiting_x, self.waiting_heads = np.zeros((0, features), np.float32), np.zeros(0, np.int64)
+
+    def _inputs(self, x: np.ndarray) -> torch.Tensor:
+        """Each sample is divided by its own size, so that one rate suits any features.
+
+        With few features, how far a sample lies from the mean matters too. A floor under the size keeps that.
+        """
+        if not self._standardise:
+            return functional.rms_norm(torch.from_numpy(self.scaler(x)), x.shape[1:])
+        usual = np.mean(self.scaler.moments[1] / self.scaler.seen / self.scaler.spreads() ** 2) or 1.0
+        return functional.rms_norm(
+            torch.from_numpy(self.scaler.in_spreads(x)), x.shape[1:], eps=_FLOOR * usual / x.shape[1]
+        )
 
     def _forward(self, x: np.ndarray, weights: list[torch.Tensor] | None = None) -> tuple[torch.Tensor, ...]:
         """The standardised inputs, the hidden layer and the logits."""
         w = weights or list(map(torch.from_numpy, self.weights))
-        scaled = self.scaler.in_spreads(x) if self._standardise else self.scaler(x)
-        z = functional.rms_norm(torch.from_numpy(scaled), x.shape[1:])  # so that one rate suits any features
+        z = self._inputs(x)
         hidden = functional.linear(z, w[0], w[1]).relu()
         return z, hidden, functional.linear(hidden, w[2], w[3])
 
@@ -54,7 +70,7 @@ class Naive(Learner):
         predicted = np.full(len(y), -1)
         for rows, full in segments((len(self.waiting_x) + np.arange(1, len(y) + 1)) % self._batch_size == 0):
             if self.scaler.seen:
-                predicted[rows] = self.predict(x[rows])
+                predicted[rows] = self._best(x[rows])
             self.waiting_x, self.waiting_heads = (
                 np.r_[self.waiting_x, x[rows]],
                 np.r_[self.waiting_heads, heads[rows]],
@@ -71,22 +87,30 @@ class Naive(Learner):
             self.weights[2:] = [grown(array, int(heads.max()) + 1) for array in self.weights[2:]]
             self._train(x, heads)
 
-    def _loss(self, logits: torch.Tensor, heads: torch.Tensor) -> torch.Tensor:
+    def _loss(self, logits: torch.Tensor, heads: torch.Tensor, incoming: int) -> torch.Tensor:
         return functional.cross_entropy(logits, heads)
 
     def _train(self, x: np.ndarray, heads: np.ndarray) -> None:
-        """One step on one minibatch."""
+        self._step(x, heads, len(x))
+
+    def _step(self, x: np.ndarray, heads: np.ndarray, incoming: int) -> None:
+        """One step, on a minibatch whose first samples are `incoming`. With fewer than a full one's, it is shorter."""
         weights = [torch.from_numpy(array).requires_grad_() for array in self.weights]
-        loss = self._loss(self._forward(x, weights)[-1], torch.from_numpy(heads))
+        loss = self._loss(self._forward(x, weights)[-1], torch.from_numpy(heads), incoming)
         if not loss.isfinite():
             raise UserError("The MLP diverged. Lower learner.lr.")
         for weight, gradient in zip(weights, torch.autograd.grad(loss, weights), strict=True):
-            weight.detach().sub_(gradient, alpha=self._lr)
+            weight.detach().sub_(gradient, alpha=self._lr * (incoming / self._batch_size))
+
+    def _best(self, x: np.ndarray) -> np.ndarray:
+        return self.heads.best(self._forward(x)[-1].numpy())
 
     def predict(self, x: np.ndarray) -> np.ndarray:
-        if not self.scaler.seen:
-            return np.full(len(x), self.heads.labels[0])
-        return self.heads.best(self._forward(x)[-1].numpy())
+        """By a copy that has learned the waiting samples too."""
+        whole = copy.copy(self)
+        whole.weights, whole.scaler, whole._rng = copy.deepcopy((self.weights, self.scaler, self._rng))
+        whole._flush()
+        return whole._best(x)
 
 
 class Frozen(Naive):
@@ -154,7 +178,11 @@ class Replay(Naive):
     def _train(self, x: np.ndarray, heads: np.ndarray) -> None:
         held = min(self.offered, self._buffer)
         old = self._rng.choice(held, min(held, len(x)), replace=False)
-        super()._train(np.r_[x, self.kept_x[old]], np.r_[heads, self.kept_heads[old]])
+        self._step(np.r_[x, self.kept_x[old]], np.r_[heads, self.kept_heads[old]], len(x))
+        if len(x) == self._batch_size:  # a shorter one is learned by `predict`'s copy, which shares the buffer
+            self._offer(x, heads)
+
+    def _offer(self, x: np.ndarray, heads: np.ndarray) -> None:
         for sample, head in zip(x, heads, strict=True):
             place = self.offered if self.offered < self._buffer else self._rng.integers(self.offered + 1)
             if place < self._buffer:
@@ -165,10 +193,10 @@ class Replay(Naive):
 class AsymmetricReplay(Replay):
     """ER-ACE (Caccia et al. 2022): replay, with the incoming minibatch's loss taken over its own classes only."""
 
-    def _loss(self, logits: torch.Tensor, heads: torch.Tensor) -> torch.Tensor:
-        incoming = self._batch_size  # they come first, and the replayed samples follow
+    def _loss(self, logits: torch.Tensor, heads: torch.Tensor, incoming: int) -> torch.Tensor:
         absent = torch.bincount(heads[:incoming], minlength=logits.shape[1]) == 0
-        return super()._loss(torch.cat([logits[:incoming].masked_fill(absent, -torch.inf), logits[incoming:]]), heads)
+        masked = torch.cat([logits[:incoming].masked_fill(absent, -torch.inf), logits[incoming:]])
+        return functional.cross_entropy(masked, heads)
 
 
 class EWC(Naive):

@@ -1,5 +1,6 @@
 """Linear classifiers on a fixed random embedding. Their statistics do not depend on the order of the samples."""
 
+import copy
 from abc import abstractmethod
 from typing import Annotated, Any
 
@@ -18,14 +19,14 @@ _LIMIT = 5  # of a standardised feature, which may have barely varied in the fir
 class RandomFeatures(Learner):
     """Keeps the Gram matrix and the class sums of the embedded samples, and solves when it is asked to predict.
 
-    The embedding must not change. So with `standardise`, the first block of samples sets the features' means and
-    spreads for good, and a feature that is constant in it gets the median spread. In any case, that block sets one
-    factor for all features, which gives them a variance of 1 on average.
+    The embedding of earlier samples must not change. So with `standardise`, the first block of samples sets the
+    features' means for good, and a feature's unit is its spread in the block where it first varies. In any case, the
+    first block sets one factor for all features, which gives them a variance of 1 on average.
     """
 
     def __init__(self, width: int, standardise: bool, seed: int) -> None:
         self.heads, self._width, self._standardise, self._seed = Heads(), width, standardise, seed
-        self._solved: tuple[np.ndarray, np.ndarray] | None = None
+        self._solved: tuple[RandomFeatures, np.ndarray, np.ndarray] | None = None
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_solved": None}
@@ -49,43 +50,47 @@ class RandomFeatures(Learner):
         self.waiting_x, self.waiting_heads = np.zeros((0, features), np.float32), np.zeros(0, np.int64)
 
     def _fit_scale(self, x: np.ndarray) -> None:
-        self.centre, self.units = np.zeros(x.shape[1]), np.ones(x.shape[1])
-        if self._standardise:
+        is_first = not self.counts.any()
+        if is_first:
+            self.centre = x.mean(0, float) if self._standardise else np.zeros(x.shape[1])
+            self.units = np.full(x.shape[1], np.inf if self._standardise else 1.0)
+        if np.isinf(self.units).any():  # those features have lain at their centre so far, where any unit gives 0
             scaler = Scaler(x.shape[1], by_range=True)
-            scaler.learn(x)
-            self.centre, spreads = scaler.moments[0], scaler.spreads()
-            if (varies := np.isfinite(spreads)).any():
-                self.units = np.where(varies, spreads, np.median(spreads[varies]))
-        self.deviation = float(np.std((x - self.centre) / self.units)) or 1.0
+            scaler.learn(x if is_first else np.r_[x, self.centre[None].astype(np.float32)])
+            self.units = np.where(np.isinf(self.units), scaler.spreads(), self.units)
+        if is_first:
+            self.deviation = float(np.std((x - self.centre) / self.units)) or 1.0
 
     def embed(self, x: np.ndarray) -> np.ndarray:
         z = ((x - self.centre) / (self.units * self.deviation)).astype(np.float32)
         return self._activate((z.clip(-_LIMIT, _LIMIT) if self._standardise else z) @ self.projection)
 
-    def _added(self, gram: np.ndarray, x: np.ndarray, heads: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The statistics with these samples. `gram` is overwritten."""
-        if not self.counts.any():
-            self._fit_scale(x)
+    def _add(self, x: np.ndarray, heads: np.ndarray) -> None:
+        self._fit_scale(x)
         members, embedded = np.equal.outer(np.arange(len(self.heads)), heads), self.embed(x)
-        sums = grown(self.sums, len(self.heads)) + members.astype(np.float32) @ embedded
-        if len(x):
-            gram = ssyrk(1.0, embedded.T, 1.0, gram, overwrite_c=True)
-        return gram, sums, grown(self.counts, len(self.heads)) + members.sum(1)
+        self.sums = grown(self.sums, len(self.heads)) + members.astype(np.float32) @ embedded
+        self.counts = grown(self.counts, len(self.heads)) + members.sum(1)
+        self.gram = ssyrk(1.0, embedded.T, 1.0, self.gram, overwrite_c=True)
 
     def learn(self, x: np.ndarray, y: np.ndarray) -> None:
         if not self.heads:
             self._build(x.shape[1])
         x, heads = np.r_[self.waiting_x, x], np.r_[self.waiting_heads, self.heads.add(y)[0]]
         while len(x) >= _BLOCK:
-            self.gram, self.sums, self.counts = self._added(self.gram, x[:_BLOCK], heads[:_BLOCK])
+            self._add(x[:_BLOCK], heads[:_BLOCK])
             x, heads = x[_BLOCK:], heads[_BLOCK:]
         self.waiting_x, self.waiting_heads, self._solved = x.copy(), heads.copy(), None
 
     def predict(self, x: np.ndarray) -> np.ndarray:
         if not self._solved:
-            self._solved = self._solve(*self._added(self.gram.copy("F"), self.waiting_x, self.waiting_heads))
-        weights, biases = self._solved
-        scores = [self.embed(x[start : start + _BLOCK]) @ weights + biases for start in range(0, len(x), _BLOCK)]
+            whole = copy.copy(self)  # which learns the waiting samples too
+            whole.gram = self.gram.copy("F")
+            if len(self.waiting_x):
+                whole._add(self.waiting_x, self.waiting_heads)
+            self._solved = whole, *self._solve(whole.gram, whole.sums, whole.counts)
+            del whole.gram
+        whole, weights, biases = self._solved
+        scores = [whole.embed(x[start : start + _BLOCK]) @ weights + biases for start in range(0, len(x), _BLOCK)]
         return self.heads.best(np.concatenate(scores))
 
 
