@@ -1,4 +1,4 @@
-"""How time grows, on synthetic features: `python benchmarks/scaling.py [learners] [options] [single_samples]`."""
+"""How time grows, on synthetic features: `python benchmarks/scaling.py [learners] [options] [commands] ...`."""
 
 import argparse
 import contextlib
@@ -7,6 +7,7 @@ import tempfile
 import time
 
 import numpy as np
+from timing import timed
 
 import glnpipe
 from glnpipe.learners.gln.fast.points import shared_answers
@@ -32,6 +33,16 @@ OPTIONS = [
     "novelty=true",
     "score_every=1000",
 ]
+SEARCH = "sweep.trials=4 sweep.confirm=2"
+COMMANDS = {  # each may use the output of an earlier one
+    "run": "run {data} keep_model=true output={out}/run",
+    "predict": "predict {out}/run {path}",
+    "encode": "encode {data} output={out}/features.npz",
+    "grid": "run -m {data} learner=slda,knn,fecam scenario=cir_slots,blurry output={out}/grid",
+    "sweep": f"sweep quickstart {{data}} {SEARCH} output={{out}}/sweep",
+    "compare": f"compare ncm slda er_ace {{data}} scenario=ci,blurry {SEARCH} output={{out}}/table",
+    "report": "report {out}/table",
+}
 
 
 def data(samples: int = 10_000, classes: int = 10, features: int = 512) -> list[str]:
@@ -90,6 +101,22 @@ def options() -> None:
         print(f"| {option} | {unit:.2f} | {seconds(*large, *option.split()) / unit:.1f} |", flush=True)
 
 
+def commands() -> None:
+    """The same for whole commands."""
+    sizes = {"small": data(), "large": data(samples=100_000)}
+    timed(f"run -m {' '.join(data(1000))} learner=gln,slda,ncm output=warm")
+    print("| Command | Seconds | 10 times the samples | GB then |\n|---|--:|--:|--:|")
+    for name, command in COMMANDS.items():
+        small, large = (
+            timed(command.format(data=" ".join(overrides), path=overrides[-1].partition("=")[2], out=size))
+            for size, overrides in sizes.items()
+        )
+        print(
+            f"| {name} | {small.seconds:.1f} | {large.seconds / small.seconds:.1f} | {large.gigabytes:.1f} |",
+            flush=True,
+        )
+
+
 def single_samples() -> None:
     x, y = np.random.default_rng(0).normal(size=(4500, 512)), np.arange(4500) % 10
     for name in ("gln", "gln_thesis"):
@@ -101,7 +128,7 @@ def single_samples() -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (learners, options, single_samples)}
+    parts = {part.__name__: part for part in (learners, options, commands, single_samples)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", choices=parts)
     chosen = parser.parse_args().parts or parts
