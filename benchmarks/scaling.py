@@ -104,7 +104,7 @@ def options() -> None:
 def commands() -> None:
     """The same for whole commands."""
     sizes = {"small": data(), "large": data(samples=100_000)}
-    timed(f"run -m {' '.join(data(1000))} learner=gln,slda,ncm output=warm")
+    timed(f"run -m {' '.join(data(5000))} learner=gln,slda,ncm output=warm")  # compiles the kernels
     print("| Command | Seconds | 10 times the samples | GB then |\n|---|--:|--:|--:|")
     for name, command in COMMANDS.items():
         small, large = (

@@ -14,8 +14,8 @@ columns:
   CIFAR-10, blurry: {experiment: best, scenario: blurry}
   CIFAR-100, cir1: {experiment: split_cifar100, scenario: cir1}
   CIFAR-100, cir2: {experiment: split_cifar100, scenario: cir2}
-  CIFAR-100, cir_slots: {dataset: cifar100, scenario: cir_slots, scenario.class_order: icarl}
-  CIFAR-100, blurry: {dataset: cifar100, scenario: blurry, scenario.class_order: icarl}
+  CIFAR-100, cir_slots: {experiment: split_cifar100, scenario: cir_slots}
+  CIFAR-100, blurry: {experiment: split_cifar100, scenario: blurry}
 cells:
   er_ace:
     CIFAR-10, cir1: &ten {learner.buffer: 23000}

@@ -16,8 +16,7 @@ columns:
   CIFAR-10, long tail: {experiment: best, scenario: ci, scenario.imbalance: 100}
   CIFAR-100, cir_sampled:
     <<: *sampled
-    dataset: cifar100
-    scenario.class_order: icarl
+    experiment: split_cifar100
   CIFAR-100, long tail: {experiment: split_cifar100, scenario.imbalance: 100}
 cells:
   er_ace:

@@ -1,4 +1,4 @@
-"""Linear classifiers on a fixed random embedding. Their statistics do not depend on the order of the samples."""
+"""Linear classifiers on a fixed random embedding. Only its scaling depends on the order of the samples."""
 
 import copy
 from abc import abstractmethod
