@@ -105,16 +105,13 @@ def commands() -> None:
     """The same for whole commands."""
     sizes = {"small": data(), "large": data(samples=100_000)}
     timed(f"run -m {' '.join(data(5000))} learner=gln,slda,ncm output=warm")  # compiles the kernels
-    print("| Command | Seconds | 10 times the samples | GB then |\n|---|--:|--:|--:|")
+    print("| Command | Seconds | 10 times the samples |\n|---|--:|--:|")
     for name, command in COMMANDS.items():
         small, large = (
             timed(command.format(data=" ".join(overrides), path=overrides[-1].partition("=")[2], out=size))
             for size, overrides in sizes.items()
         )
-        print(
-            f"| {name} | {small.seconds:.1f} | {large.seconds / small.seconds:.1f} | {large.gigabytes:.1f} |",
-            flush=True,
-        )
+        print(f"| {name} | {small.seconds:.1f} | {large.seconds / small.seconds:.1f} |", flush=True)
 
 
 def single_samples() -> None:
