@@ -92,6 +92,9 @@ class Composer:
         chosen = tuple(item for item in overrides if self._is_for_hydra(item) and not is_varied(item))
         if chosen not in self._loaded:
             for override in chosen:
+                if key_of(override) in self.groups and value_of(override) == "null":
+                    options = ", ".join(self.loader.get_group_options(key_of(override)))
+                    raise UserError(f"{override} picks no option. Remove it, or choose from {options}.")
                 self._offer_own_code(key_of(override), value_of(override))
             try:
                 self._loaded[chosen] = self.loader.load_configuration(self.name, list(chosen), RunMode.RUN, False)
@@ -108,7 +111,7 @@ class Composer:
         if self._stored:
             self._restore(config, chosen)
         if "experiment" in chosen:
-            for group in chosen.intersection(_COMPONENTS):
+            for group in chosen.intersection(_COMPONENTS, config):
                 self._drop_foreign_settings(config, group, overrides)
         OmegaConf.set_struct(config, True)
         return config

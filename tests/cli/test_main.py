@@ -47,6 +47,7 @@ def test_a_run_writes_the_documented_result_and_never_overwrites_it():
         ("scenario=cir3", "no option scenario=cir3"),
         ("gating=halfspace gating.prototypes=3", "under gating=halfspace"),
         ("+learner.foo=1", "foo"),
+        ("gating=null", "choose from gaussian"),
         ("score_every=true", "a number of samples"),
         ("learner.lr=-1", "greater than"),
         ("learner.lr=nan", "learner.lr"),
@@ -235,6 +236,7 @@ def test_an_experiments_settings_for_its_own_choices_do_not_block_others():
     )
     assert glnpipe.run("experiment=own", "dataset=digits", "learner=ncm").final_accuracy > 0.8
     assert Composer()(["experiment=own", "learner=gln"]).learner.options["shrinkage"] == 0.5
+    assert Composer()(["experiment=own", "dataset=digits", "~gating"]).gating is None
     write("conf/experiment/own.yaml", Path("conf/experiment/own.yaml").read_text().replace("shrinkage", "shrinkag"))
     with pytest.raises(UserError, match="shrinkag"):
         glnpipe.run("experiment=own", "dataset=digits", "learner=ncm")
