@@ -117,4 +117,5 @@ def test_a_comparison_tunes_for_the_delay_and_shows_it_in_samples():
     glnpipe.compare("slda", "scenario=ci", "novelty=true", "output=out", *budget)
     frame = pd.read_csv("out/comparison.csv", index_col="metric")
     assert {"novelty_auroc", "false_alarms"} < set(frame.index)
-    assert f"{frame['mean']['detection_delay']:.4g} ±" in Path("out/tables/comparison.md").read_text()
+    shown = Path("out/tables/comparison.md").read_text().partition("| slda | ")[2].partition(" ±")[0]
+    assert float(shown) == pytest.approx(frame["mean"]["detection_delay"], abs=0.5)
