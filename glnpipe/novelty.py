@@ -7,7 +7,7 @@ import numpy as np
 from glnpipe.config.schema import MIN_LABEL_LAG, Config
 from glnpipe.data.features import Features
 from glnpipe.data.scenarios import Selection, Stream
-from glnpipe.learners.alarm import Alarm
+from glnpipe.learners.alarm import Alarm, are_scores
 from glnpipe.learners.base import Learner, scores_novelty
 from glnpipe.learners.saving import make_learner
 from glnpipe.results import metrics
@@ -56,7 +56,7 @@ class NoveltyTest:
         for samples in selections:
             for batch in samples.batches(learner.samples_at_once(self._features.width)):
                 scores = np.asarray(learner.novelty(batch.inputs(self._features.x)))
-                if scores.shape != batch.rows.shape or scores.dtype.kind not in "biuf" or np.isnan(scores).any():
+                if scores.shape != batch.rows.shape or not are_scores(scores):
                     raise UserError(f"learner={self._config.learner.name}: `novelty` must return a number a sample.")
                 parts.append(scores)
         return np.concatenate(parts)

@@ -50,8 +50,13 @@ class Alarm:
         return raised
 
 
+def are_scores(values: np.ndarray) -> bool:
+    """Whether these are a row of numbers, none of them NaN."""
+    return values.ndim == 1 and values.dtype.kind in "biuf" and not np.isnan(values).any()
+
+
 def _as_scores(values: ArrayLike, name: str) -> list[float]:
     scores = np.asarray(values)
-    if scores.ndim != 1 or scores.dtype.kind not in "biuf" or np.isnan(scores).any():
+    if not are_scores(scores):
         raise UserError(f"`{name}` must hold a number for each sample, and no NaN. Pass `model.novelty(X)`.")
     return scores.tolist()

@@ -27,9 +27,11 @@ def modest(sharpness: float, logits: np.ndarray, heads: np.ndarray) -> float:
 
     Where few samples are wrong, the Brier loss hardly objects to certainty.
     """
-    gaps, accuracy = logits.max(1, keepdims=True) - logits, (np.sum(logits.argmax(1) == heads) + 1) / (len(heads) + 2)
+    gaps = logits.max(1, keepdims=True) - logits
+    accuracy = (np.sum(logits.argmax(1) == heads) + 1) / (len(heads) + 2)
     for each in SHARPNESS[sharpness >= SHARPNESS][::-1].tolist():
-        if np.mean(1 / _odds(gaps, each).sum(1)) <= accuracy:
+        confidence = 1 / _odds(gaps, each).sum(1)
+        if confidence.mean() <= accuracy:
             break
     return each
 

@@ -134,7 +134,7 @@ class Discriminant(ClassMeans):
     Solving is slow, so it happens on a schedule that depends on sample counts alone. The covariance is
     factorised as the stream doubles, and then once in `period` samples. The weights also follow the
     means in between, and closely while a class is new. With a `shrinkage` of None, that and the noise
-    in each class's mean are estimated from the covariance.
+    in each class's mean are estimated from the covariance. It learns by `follow`: `update` moves only the means.
     """
 
     learned = (

@@ -56,7 +56,10 @@ class Neighbours(Learner):
                 part[:] = self.scaler.in_spreads(part)
         search = NearestNeighbors(n_neighbors=min(self._k, len(kept))).fit(kept)
         voters = heads[search.kneighbors(x, return_distance=False)]  # [samples, k], the nearest first
-        winners = [row[np.bincount(row)[row].argmax()] for row in voters]
+        winners = []
+        for row in voters:
+            votes = np.bincount(row)
+            winners.append(row[votes[row].argmax()])  # the nearest voter whose class has the most votes
         return self.heads.labels[winners]
 
 

@@ -14,7 +14,7 @@ from glnpipe.learners.base import Heads, Learner, grown, segments
 from glnpipe.learners.statistics import Scaler
 from glnpipe.support.errors import UserError
 
-_FLOOR = 4  # under a sample's squared length, in features of the usual size
+_FLOOR = 4  # a sample's squared length is counted as if it had so many more features, of the mean variance
 
 
 class Naive(Learner):
@@ -51,10 +51,9 @@ class Naive(Learner):
         """
         if not self._standardise:
             return functional.rms_norm(torch.from_numpy(self.scaler(x)), x.shape[1:])
-        usual = np.mean(self.scaler.moments[1] / self.scaler.seen / self.scaler.spreads() ** 2) or 1.0
-        return functional.rms_norm(
-            torch.from_numpy(self.scaler.in_spreads(x)), x.shape[1:], eps=_FLOOR * usual / x.shape[1]
-        )
+        variances = self.scaler.moments[1] / self.scaler.seen / self.scaler.spreads() ** 2
+        floor = _FLOOR * (variances.mean() or 1.0) / x.shape[1]
+        return functional.rms_norm(torch.from_numpy(self.scaler.in_spreads(x)), x.shape[1:], eps=floor)
 
     def _forward(self, x: np.ndarray, weights: list[torch.Tensor] | None = None) -> tuple[torch.Tensor, ...]:
         """The standardised inputs, the hidden layer and the logits."""
@@ -107,10 +106,10 @@ class Naive(Learner):
 
     def predict(self, x: np.ndarray) -> np.ndarray:
         """By a copy that has learned the waiting samples too."""
-        whole = copy.copy(self)
-        whole.weights, whole.scaler, whole._rng = copy.deepcopy((self.weights, self.scaler, self._rng))
-        whole._flush()
-        return whole._best(x)
+        up_to_date = copy.copy(self)
+        up_to_date.weights, up_to_date.scaler, up_to_date._rng = copy.deepcopy((self.weights, self.scaler, self._rng))
+        up_to_date._flush()
+        return up_to_date._best(x)
 
 
 class Frozen(Naive):

@@ -83,14 +83,15 @@ class RandomFeatures(Learner):
 
     def predict(self, x: np.ndarray) -> np.ndarray:
         if not self._solved:
-            whole = copy.copy(self)  # which learns the waiting samples too
-            whole.gram = self.gram.copy("F")
+            up_to_date = copy.copy(self)  # which learns the waiting samples too
+            up_to_date.gram = self.gram.copy("F")
             if len(self.waiting_x):
-                whole._add(self.waiting_x, self.waiting_heads)
-            self._solved = whole, *self._solve(whole.gram, whole.sums, whole.counts)
-            del whole.gram
-        whole, weights, biases = self._solved
-        scores = [whole.embed(x[start : start + _BLOCK]) @ weights + biases for start in range(0, len(x), _BLOCK)]
+                up_to_date._add(self.waiting_x, self.waiting_heads)
+            self._solved = up_to_date, *self._solve(up_to_date.gram, up_to_date.sums, up_to_date.counts)
+            del up_to_date.gram  # from here on, the copy only embeds
+        up_to_date, weights, biases = self._solved
+        blocks = (x[start : start + _BLOCK] for start in range(0, len(x), _BLOCK))
+        scores = [up_to_date.embed(block) @ weights + biases for block in blocks]
         return self.heads.best(np.concatenate(scores))
 
 
