@@ -9,7 +9,7 @@ import numpy as np
 from glnpipe.learners.base import grown, occurrence, segments
 from glnpipe.learners.kernels import aligned, kernel
 from glnpipe.learners.state import Stateful
-from glnpipe.support.threads import in_parallel
+from glnpipe.support.threads import in_parallel, one_blas_thread
 
 _MIN_SHRINKAGE = 0.03  # of an estimated one
 
@@ -252,7 +252,8 @@ class Discriminant(ClassMeans):
         covariance *= np.float32(1 - shrinkage)
         covariance[np.diag_indices_from(covariance)] += shrinkage * variance
         self.factorised, self.solved_at = int(seen), self.solved_at[:0]
-        self.factor = cholesky(covariance, overwrite_a=True, check_finite=False)
+        with one_blas_thread():
+            self.factor = cholesky(covariance, overwrite_a=True, check_finite=False)
         if self.shrinkage is None:
             unexplained = shrinkage * variance / self.factor.diagonal() ** 2  # the sphere's share of each dimension
             self.dimensions = float(np.sum(1 - unexplained) / max(1 - shrinkage, 1e-3))

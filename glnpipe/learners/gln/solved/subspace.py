@@ -57,5 +57,7 @@ def _principal_axes(z: np.ndarray, rank: int, rng: np.random.Generator) -> np.nd
     """[features, rank], by orthogonal iteration. An exact answer would cost the cube of the features."""
     axes = rng.standard_normal((z.shape[1], rank), np.float32)
     for _ in range(_POWER_STEPS):
-        axes, _ = np.linalg.qr(z.T @ (z @ axes))
+        stretched = z.T @ (z @ axes)
+        with one_blas_thread():
+            axes, _ = np.linalg.qr(stretched)
     return axes
