@@ -177,7 +177,7 @@ def solved_correction(gates, x, y, tests):
     h, y, tests = scaled(x[:n]) / scaled(opening).std(), y[:n], scaled(tests) / scaled(opening).std()
     usual = class_means(h, y)
     deviations = (h - usual[y]).std(0)
-    prior = np.diag(deviations * deviations.mean() + 1e-6 * n * np.mean(h**2) / 50 + 1e-4)
+    prior = np.diag(deviations * deviations.mean() + 1e-6 * n * np.mean(deviations**2) / 50 + 1e-4)
 
     def scores(rows, test):
         expected = usual + np.mean(h[rows] - usual[y[rows]], axis=0)

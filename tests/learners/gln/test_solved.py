@@ -65,7 +65,7 @@ def test_a_covariance_that_is_not_positive_definite_is_refused():
     x, y = opposite_modes(layer.BLOCK)
     cells = SolvedLayer(6, neurons=3, regions=5, rank=10, seed=0)
     cells.learn(x, y)
-    cells.sums.products[0] = -1e6
+    cells.sums.scatter[0] = -1e6
     with pytest.raises(np.linalg.LinAlgError, match="not positive definite"):
         cells(x)
 
@@ -76,7 +76,7 @@ def test_a_gln_that_joblib_maps_read_only_goes_on_learning(tmp_path):
     ours.learn(x[:3000], y[:3000])
     joblib.dump(ours, tmp_path / "learner")
     mapped = joblib.load(tmp_path / "learner", mmap_mode="r")
-    assert not mapped.solved.sums.products.flags.writeable
+    assert not mapped.solved.sums.scatter.flags.writeable
     np.testing.assert_array_equal(mapped.learn(x[3000:], y[3000:]), ours.learn(x[3000:], y[3000:]))
     np.testing.assert_array_equal(mapped.solved(x[:50]), ours.solved(x[:50]))
 

@@ -17,7 +17,7 @@ class Sums(NamedTuple):
 
     counts: np.ndarray  # [classes]
     totals: np.ndarray  # [classes, rank]: the sum of h
-    products: np.ndarray  # packed [rank, rank]: the sum of h h^T
+    scatter: np.ndarray  # packed [rank, rank]: the sum of r r^T, where r is h less the mean of its class
 
 
 class Prior(NamedTuple):
@@ -36,35 +36,40 @@ class Linear(NamedTuple):
 
 @kernel
 def learn(sums: Sums, h: np.ndarray, heads: np.ndarray, rows: np.ndarray) -> None:
-    """Add these `rows` of the samples."""
+    """Add these `rows` of the samples, by Welford's method."""
     totals = np.zeros_like(sums.totals)  # adding samples one by one to a large sum would round them away
-    for t in rows:
-        sums.counts[heads[t]] += 1
+    residuals = np.empty((len(rows), h.shape[1]), np.float32)
+    for i, t in enumerate(rows):
+        c, count = heads[t], sums.counts[heads[t]]
+        share, weight = np.float32(1 / max(count, 1)), np.float32(np.sqrt(count / (count + 1)))
         for d in range(h.shape[1]):
-            totals[heads[t], d] += h[t, d]
+            residuals[i, d] = weight * (h[t, d] - share * (sums.totals[c, d] + totals[c, d]))
+            totals[c, d] += h[t, d]
+        sums.counts[c] += 1
     np.add(sums.totals, totals, sums.totals)
-    add_products(sums.products, 1.0, h, rows, np.ones(len(h), np.float32))
+    add_products(sums.scatter, residuals)
 
 
 @kernel
 def solve(sums: Sums, prior: Prior) -> Linear:
     """Each class's log-likelihood, up to a constant, under a normal-inverse-Wishart prior."""
-    (classes, rank), samples = sums.totals.shape, sums.counts.sum()
+    (classes, rank), samples, present = sums.totals.shape, sums.counts.sum(), np.flatnonzero(sums.counts)
     offset = np.zeros(rank, np.float32)  # of this region, from its classes' means
-    for c in range(classes):
+    for c in present:
         for d in range(rank):
-            offset[d] += (sums.totals[c, d] - sums.counts[c] * prior.means[c, d]) / samples
+            offset[d] += sums.totals[c, d] - sums.counts[c] * prior.means[c, d]
 
-    expected, means, strengths = np.empty_like(sums.totals), np.empty_like(sums.totals), sums.counts + MEAN_PRIOR
-    for c in range(classes):
+    # Samples draw their class's mean away from where it was expected, and their surprise adds to the scatter.
+    means, surprises = prior.means + offset / samples, np.empty((len(present), rank), np.float32)
+    for i, c in enumerate(present):
+        count = sums.counts[c]
+        pull = count / (count + MEAN_PRIOR)
         for d in range(rank):
-            expected[c, d] = prior.means[c, d] + offset[d]
-            means[c, d] = (sums.totals[c, d] + MEAN_PRIOR * expected[c, d]) / strengths[c]
-
-    present = np.flatnonzero(sums.counts)  # the two terms of any other class cancel
-    scatter = sums.products + COVARIANCE_PRIOR * prior.covariance
-    add_products(scatter, 1.0, expected, present, np.full(classes, MEAN_PRIOR))
-    add_products(scatter, -1.0, means, present, strengths)
+            surprise = sums.totals[c, d] / count - means[c, d]
+            means[c, d] += pull * surprise
+            surprises[i, d] = np.sqrt(MEAN_PRIOR * pull) * surprise
+    scatter = sums.scatter + COVARIANCE_PRIOR * prior.covariance
+    add_products(scatter, surprises)
 
     weights, biases = (samples + COVARIANCE_PRIOR) * means, np.zeros(classes, np.float32)
     solve_in_place(scatter, weights)
@@ -88,9 +93,7 @@ def prior_from(everything: Sums) -> Prior:
     """The class means of all samples, and their variances within classes, taken halfway to a sphere."""
     from scipy.linalg.lapack import stfttr, strttf
 
-    samples, rank = everything.counts.sum(), everything.totals.shape[1]
-    means = everything.totals / everything.counts[:, None]
-    squares = stfttr(rank, everything.products)[0].diagonal()
-    deviations = np.sqrt(np.maximum(squares - everything.counts @ means**2, 0) / samples)
+    squares = stfttr(everything.totals.shape[1], everything.scatter)[0].diagonal()
+    means, deviations = everything.totals / everything.counts[:, None], np.sqrt(squares / everything.counts.sum())
     rounding = 1e-6 * squares.mean() / COVARIANCE_PRIOR + 1e-4  # keeps every scatter positive definite
     return Prior(means, strttf(np.diag(deviations * deviations.mean() + rounding))[0])

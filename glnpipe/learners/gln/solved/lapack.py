@@ -43,15 +43,10 @@ def _float(value: float) -> object:
 
 
 @kernel
-def add_products(packed: np.ndarray, sign: float, x: np.ndarray, rows: np.ndarray, weights: np.ndarray) -> None:
-    """`packed += sign * weights[t] * outer(x[t], x[t])`, for each t in `rows`. No weight is negative."""
-    scaled = np.empty((len(rows), x.shape[1]), np.float32)
-    for i, t in enumerate(rows):
-        root = np.sqrt(weights[t])
-        for d in range(x.shape[1]):
-            scaled[i, d] = root * x[t, d]
-    count, rank = _int(len(rows)), _int(x.shape[1])
-    _ssfrk(_int(_N), _int(_U), _int(_N), rank, count, _float(sign), scaled.ctypes, rank, _float(1), packed.ctypes)
+def add_products(packed: np.ndarray, rows: np.ndarray) -> None:
+    """`packed += rows.T @ rows`."""
+    count, rank = _int(rows.shape[0]), _int(rows.shape[1])
+    _ssfrk(_int(_N), _int(_U), _int(_N), rank, count, _float(1), rows.ctypes, rank, _float(1), packed.ctypes)
 
 
 @kernel

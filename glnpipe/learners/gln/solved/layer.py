@@ -94,10 +94,10 @@ class SolvedLayer(Stateful):
         return (seen % period == 0) | is_power_of_two(occurrence(heads, grown(self.counts, heads.max() + 1)))
 
     def _add(self, h: np.ndarray, heads: np.ndarray) -> None:
-        counts, totals, products = self.sums
+        counts, totals, scatter = self.sums
         if (new := heads.max() + 1 - counts.shape[1]) > 0:
             counts, totals = np.pad(counts, [(0, 0), (0, new)]), np.pad(totals, [(0, 0), (0, new), (0, 0)])
-        self.sums = Sums(counts, totals, products)
+        self.sums = Sums(counts, totals, scatter)
         self._share_out(partial(visit.learn, self.sums, self._visits(h, self.gating.locate(h)), heads), len(counts))
 
     def _solve(self) -> Linear:

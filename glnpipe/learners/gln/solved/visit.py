@@ -26,7 +26,7 @@ def _rows(visits: Visits, number: int) -> np.ndarray:
 @kernel
 def learn(sums: Sums, visits: Visits, heads: np.ndarray, part: slice) -> None:
     for number in range(part.start, part.stop):
-        own = Sums(sums.counts[number], sums.totals[number], sums.products[number])
+        own = Sums(sums.counts[number], sums.totals[number], sums.scatter[number])
         cell.learn(own, visits.h, heads, _rows(visits, number))
 
 
@@ -34,7 +34,7 @@ def learn(sums: Sums, visits: Visits, heads: np.ndarray, part: slice) -> None:
 def up_to_date(sums: Sums, waiting: Visits, heads: np.ndarray, classes: int, number: int) -> Sums:
     """A copy of one cell's sums, which has room for all `classes`, and has learned the `waiting` samples."""
     _, known, rank = sums.totals.shape
-    own = Sums(np.zeros(classes, np.float32), np.zeros((classes, rank), np.float32), sums.products[number].copy())
+    own = Sums(np.zeros(classes, np.float32), np.zeros((classes, rank), np.float32), sums.scatter[number].copy())
     for c in range(known):
         own.counts[c] = sums.counts[number, c]
         for d in range(rank):
