@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from glnpipe.data.row_numbers import numbers_the_rows
+from glnpipe.data.giveaways import numbers_the_rows
 from glnpipe.data.scenarios import custom
 from glnpipe.data.sources.table import Table
 from glnpipe.support.errors import UserError

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from pydantic import NonNegativeInt, validate_call
 
+from glnpipe.data.giveaways import is_whole, numbers_the_rows
 from glnpipe.data.names import LabelCase, join_spellings
-from glnpipe.data.row_numbers import is_whole, numbers_the_rows
 from glnpipe.data.sources.array_files import Role, load_arrays, roles
 from glnpipe.data.sources.base import Label, Samples, Source, as_batch, existing, in_memory, listing
 from glnpipe.data.sources.split_names import SplitName, scored_split, split_named, split_notes

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from glnpipe.data.giveaways import is_whole, numbers_the_rows, rises_with_sorted_classes
 from glnpipe.data.names import are_codes, spelling_key
-from glnpipe.data.row_numbers import is_whole, numbers_the_rows, rises_with_sorted_classes
 from glnpipe.data.tables.cells import Cells, names_an_id
 from glnpipe.data.tables.numbers import parse_column
 from glnpipe.support.errors import UserError
