@@ -1,4 +1,4 @@
-"""Recognises columns that number the rows. In data sorted by class, a learner would read the class off them."""
+"""Recognises columns that a learner could read the class off: row numbers, times, subjects and the label itself."""
 
 import numpy as np
 
@@ -52,7 +52,7 @@ def _avoids_repeats(values: np.ndarray) -> bool:
 
 
 def rises_with_sorted_classes(values: np.ndarray, y: np.ndarray) -> bool:
-    """Whether many whole or evenly spaced numbers only rise, or only fall, in rows that are grouped by class.
+    """Whether many numbers only rise, or only fall, in rows that are grouped by class.
 
     They are ids or times, or else a feature by which the rows were sorted and the classes defined.
     """
@@ -62,4 +62,23 @@ def rises_with_sorted_classes(values: np.ndarray, y: np.ndarray) -> bool:
     classes = len(np.unique(y))
     has_many_values = np.count_nonzero(steps) >= 2 * max(_FEWEST_ROWS, classes)
     is_grouped = np.count_nonzero(np.diff(y)) < 2 * classes
-    return bool(has_many_values and is_grouped and (is_whole(values) or np.allclose(steps, steps.mean(), rtol=0.05)))
+    return bool(has_many_values and is_grouped)
+
+
+def determines(cause: np.ndarray, effect: np.ndarray) -> bool:
+    """Whether rows that are equal in `cause` are equal in `effect` too."""
+    _, first, numbers = np.unique(cause, return_index=True, return_inverse=True)
+    return bool((effect == effect[first][numbers]).all())
+
+
+def restates_the_label(values: np.ndarray, y: np.ndarray) -> bool:
+    """Whether each class has one value, and one of its own, in enough rows to rule out chance."""
+    if len(y) < 2 * _FEWEST_ROWS or not is_whole(values) or not determines(y[:200], values[:200]):  # a first glance
+        return False
+    return len(y) >= 2 * len(np.unique(y)) and determines(y, values) and determines(values, y)
+
+
+def keeps_to_classes(values: np.ndarray, y: np.ndarray) -> bool:
+    """Whether each value comes with one class alone, and repeats too often for that to be chance."""
+    repeats = np.bincount(np.delete(y, np.unique(values, return_index=True)[1]))  # in each class
+    return repeats.sum() - repeats.max(initial=0) >= _FEWEST_ROWS and determines(values, y)

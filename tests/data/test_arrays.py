@@ -53,8 +53,9 @@ def test_validation_arrays_join_training_and_others_are_named():
     assert "Left out the arrays 'classes'" in notes
 
 
-def test_row_numbers_are_left_out_unless_kept():
-    numbered = np.c_[X, np.arange(60)]
+@pytest.mark.parametrize("column", [np.arange(60), Y + 1])
+def test_row_numbers_and_the_label_are_left_out_unless_kept(column):
+    numbered = np.c_[X, column]
     arrays = {"x_train": numbered[:40], "y_train": Y[:40], "x_test": numbered[40:], "y_test": Y[40:]}
     assert "Left out feature 3" in assert_clean(arrays)
     assert read(arrays, keep=[3])[1].shape == (60, 4)
@@ -75,6 +76,7 @@ def test_images_of_any_type_run_from_0_to_1(dtype, factor):
         ({"x": X, "y": Y, "test_pictures": X, "test_answers": Y}, "has no x_test"),
         ({"images": X, "features": X, "y": Y}, "could be x_train"),
         ({"x_train": np.ones((2, 2)), "y_train": [0, 1, 1]}, "Give 2 integers"),
+        ({"x_train": np.ones((2, 2)), "y_train": [0, np.nan]}, "holds nan in row 1"),
         ({"x_train": np.ones((2, 2)), "y_train": [[0, 1], [1, 1]]}, "not one-hot in row 1"),
         ({"x_train": [[1, 2], [3, np.nan]], "y_train": [0, 1]}, "Feature 1 of sample 1 is nan"),
         ({"x_train": np.ones((2, 20_001)), "y_train": [0, 1]}, "20,001 features"),

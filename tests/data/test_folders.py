@@ -88,6 +88,8 @@ def test_folders_that_could_be_splits_or_classes_get_a_question():
     [
         (["train", "test"], "look like splits"),
         (["train/cat", "train/dog", "later/cat", "later/dog"], "later is neither a train"),
+        ([f"fold{n}/{label}" for n in range(5) for label in ("cat", "dog")], "If they are splits"),
+        (["train/cat", "train/dog", "test/cat", "test_noisy/cat"], "'test', 'test_noisy' are each a test split"),
         (["cat", "dog", "."], "lies outside the class folders"),
         (["cat"], "outside the class folders|two classes"),
     ],

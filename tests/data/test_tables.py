@@ -71,6 +71,8 @@ SAVED = {
     "label_accents": csv(FRAME.assign(label=np.where(ODD, LABELS, [unicodedata.normalize("NFD", x) for x in LABELS]))),
     "label_again_as_number": csv(FRAME.assign(target=Y)),
     "label_again_as_text": csv(FRAME.assign(latin=np.array(["felis", "canis", "bos"])[Y])),
+    "label_again_one_hot": csv(FRAME.join(pd.get_dummies(FRAME.label, prefix="label"))),
+    "label_again_coarser": csv(FRAME.assign(LabelGroup=np.array(["pet", "pet", "cattle"])[Y])),
     "empty_column": csv(FRAME.assign(remarks=np.nan)),
     "lists_as_text": csv(pd.DataFrame({"embedding": X.tolist(), "label": LABELS})),
 }
@@ -134,6 +136,44 @@ def test_sparse_ids_go_by_their_name_or_else_get_a_question():
     assert read(csv(FRAME.assign(price=ids)), keep=["price"])[0].columns[-1] == "price"
 
 
+@pytest.mark.parametrize(("name", "form"), [("patient_id", int), ("PatientID", "P{}".format), ("subject", int)])
+def test_subjects_that_each_have_one_class_get_a_question(name, form):
+    subjects = np.random.default_rng(0).permutation(30).repeat(10)
+    frame = FRAME.assign(**{name: list(map(form, subjects))}).sample(frac=1, random_state=0)
+    with pytest.raises(UserError, match=rf"each of the 30 values in column '{name}'.*dataset.test_path"):
+        read(csv(frame))
+    assert read(csv(frame), keep=[name])[0].columns[-1].startswith(name)
+    of_any_class = frame.assign(**{name: list(map(form, subjects))})
+    assert read(csv(of_any_class))[0].columns[-1].startswith(name)
+
+
+def test_a_feature_that_only_one_class_has_is_learned():
+    assert read(csv(FRAME.assign(horns=Y == 2)))[0].columns[-1] == "horns"
+
+
+def test_a_column_of_split_names_gives_the_split():
+    splits = np.array(["Train", "val", "train", "test"])[np.arange(300) % 4]
+    samples, x = read(csv(FRAME.assign(set=splits)))
+    assert x == X.astype(np.float32).tolist()
+    assert samples.is_test.tolist() == (splits == "test").tolist()
+    assert samples.notes == [
+        "Took the split from column 'set'.",
+        "The validation split is learned with the training split.",
+    ]
+    assert read(csv(FRAME.assign(set=np.where(ODD, "val", "train"))))[0].is_test.tolist() == ODD.tolist()
+    assert not read(csv(FRAME.assign(set=splits)), ignore=["set"])[0].is_test.any()
+    samples, _ = read(csv(FRAME.assign(vehicle=np.where(ODD, "train", "bus"))))
+    assert samples.columns[-1] == "vehicle=train"
+
+
+def test_a_split_column_follows_dropped_rows_and_yields_to_a_test_table():
+    text = "a,set,label\n1,train,x\n,test,x\n3,test,x\n4,train,y\n"
+    assert read(text, missing="drop")[0].is_test.tolist() == [False, True, False]
+    Path("test.csv").write_text("a,label\n5,x\n")
+    samples, x = read(text, missing="drop", test_path="test.csv")
+    assert (x, samples.is_test.tolist()) == ([[1], [3], [4], [5]], [False, False, False, True])
+
+
 @pytest.mark.parametrize("rows", [12, 40, 300, 5000])
 def test_measured_whole_numbers_are_not_taken_for_ids(rows):
     rng, y = np.random.default_rng(rows), np.sort(np.arange(rows) % 3)
@@ -192,7 +232,21 @@ def test_a_comma_before_three_digits_is_read_as_told():
     np.testing.assert_allclose(read(text, decimal="comma")[1], [[1.234], [5.678]], rtol=1e-6)
 
 
+def test_a_later_table_that_shows_no_decimal_mark_has_that_of_the_first():
+    Path("test.csv").write_text("a;label\n1.234;x\n")
+    assert read("a;label\n0,5;x\n", test_path="test.csv")[1] == [[0.5], [1234]]
+    Path("test.csv").write_text("a,label\n1.125,x\n")
+    assert read("a;label\n0,5;x\n", test_path="test.csv")[1] == [[0.5], [1.125]]
+
+
+def test_errors_of_formulas_are_missing_numbers():
+    assert read(CLEAN.replace("3,4", "3,#DIV/0!"), missing="drop")[1] == [[1.5, 2], [5, -60]]
+
+
 BAD = {
+    "'2.665' beside '440'.*dataset.decimal": "a;label\n440;x\n2.665;y\n",
+    "by class and by column 'moment'": csv(FRAME.assign(moment=1.7e9 + RNG.exponential(size=300).cumsum())),
+    "row 3, column 'set' names no split": "a,set,label\n1,train,x\n2,,x\n3,test,y\n4,train,y\n",
     "row 3, column 'b' is empty.*dataset.missing": CLEAN.replace("3,4", "3,"),
     "row 4, column 'b' holds 'n/a'": CLEAN.replace("\n3,4", "\n\n3,n/a"),
     "row 3, column 'b' holds inf": CLEAN.replace("3,4", "3,inf"),
@@ -210,7 +264,7 @@ BAD = {
     "kg', which is not a plain number": csv(FRAME.assign(mass=[f"{x} kg" for x in X[:, 2]])),
     "holds 'EUR ": csv(FRAME.assign(mass=[f"EUR {x}" for x in X[:, 2]])),
     "holds 'unknown'": csv(FRAME.assign(mass=np.where(np.arange(300) % 3, "unknown", X[:, 2].astype(str)))),
-    "by class and by column 'patient'": csv(FRAME.assign(patient=np.arange(300) // 4)),
+    "by class and by column 'batch'": csv(FRAME.assign(batch=np.arange(300) // 4)),
     "by class and by column 'time'": csv(FRAME.assign(time=np.arange(300) * 0.1)),
     "holds 150 different texts": csv(FRAME.assign(town=[f"t{n % 150}" for n in range(300)])),
     "row 3, column 'v' is no list of 2": 'v,label\n"[1, 2]",x\n[3],y\n',

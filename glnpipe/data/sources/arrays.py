@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from pydantic import NonNegativeInt, validate_call
 
-from glnpipe.data.giveaways import is_whole, numbers_the_rows
+from glnpipe.data.giveaways import is_whole, numbers_the_rows, restates_the_label
 from glnpipe.data.names import LabelCase, join_spellings
 from glnpipe.data.sources.array_files import Role, load_arrays, roles
 from glnpipe.data.sources.base import Label, Samples, Source, as_batch, existing, in_memory, listing
@@ -22,7 +22,7 @@ class Arrays(Source):
 
     Args:
         path: The .npz file.
-        keep: Features, counted from 0, that are learned though they look like row numbers.
+        keep: Features, counted from 0, that are learned though they look like row numbers or like the label.
         label_case: Whether labels that differ only in case are one class.
     """
 
@@ -54,11 +54,13 @@ class Arrays(Source):
         if classes is None:
             labels, joined = join_spellings(labels, self.label_case)
             notes += joined
-            left_out = [column for column in _row_numbers(xs[0], labels) if column not in self.keep]
+            left_out = [column for column in _giveaways(xs[0], labels) if column not in self.keep]
         elif not isinstance(classes, list) or sorted(map(repr, classes)) != sorted(map(repr, set(labels))):
             raise UserError(f"{self.path}: {CLASS_ORDER} must hold each label once. Mend it, or remove it.")
         if left_out:
-            notes.append(f"Left out feature {listing(left_out)} (row numbers); dataset.keep overrules this.")
+            notes.append(
+                f"Left out feature {listing(left_out)} (row numbers or the label); dataset.keep overrules this."
+            )
             x = np.delete(x, left_out, axis=1)
         if (scale := _pixel_scale(x)) != 1 and x.dtype != np.uint8:
             notes.append(f"Divided the pixels by {scale}.")
@@ -113,6 +115,8 @@ def _as_labels(y: np.ndarray, samples: int, name: str) -> list[Label]:
         if not is_one_hot.all():
             raise UserError(f"{name} is not one-hot in row {is_one_hot.argmin()}. Give each sample one class.")
         y = y.argmax(1)
+    if y.dtype.kind == "f" and y.shape == (samples,) and np.isnan(y).any():
+        raise UserError(f"{name} holds nan in row {np.isnan(y).argmax()}. Leave out the samples without a label.")
     if y.dtype.kind == "f" and is_whole(y):
         y = y.astype(np.int64)
     if y.dtype.kind not in "biuUS" or y.shape != (samples,):
@@ -122,11 +126,11 @@ def _as_labels(y: np.ndarray, samples: int, name: str) -> list[Label]:
     return (y if y.dtype.kind in "iu" else y.astype(str)).tolist()
 
 
-def _row_numbers(x: np.ndarray, labels: list[Label]) -> list[int]:
+def _giveaways(x: np.ndarray, labels: list[Label]) -> list[int]:
     if x.ndim != 2:
         return []
     y = np.unique(labels[: len(x)], return_inverse=True)[1]
-    return [column for column, values in enumerate(x.T) if numbers_the_rows(values, y)]
+    return [column for column, values in enumerate(x.T) if numbers_the_rows(values, y) or restates_the_label(values, y)]
 
 
 def read_new_arrays(path: Path, recipe: dict[str, Any]) -> tuple[str, np.ndarray]:

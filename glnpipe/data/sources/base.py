@@ -81,7 +81,8 @@ def existing(path: Path, key: str, folder: bool = False) -> Path:
     kind = "folder" if folder else "file"
     found = "folder" if is_folder(path) else "file" if path.is_file() else None
     if found != kind:
-        raise UserError(f"{key}: there is no {kind} {path}. Give the path of an existing {kind}.")
+        problem = f"{path} is a {found}" if found else f"there is no {kind} {path}"
+        raise UserError(f"{key}: {problem}. Give the path of an existing {kind}.")
     return path
 
 

@@ -19,7 +19,7 @@ class Folder(Source):
 
     Args:
         path: The folder.
-        nested: Whether two or three folders with the same subfolders are classes. They might be splits.
+        nested: Whether folders with the same subfolders are classes. They might be splits.
     """
 
     def __init__(self, *, path: str, nested: bool = False) -> None:

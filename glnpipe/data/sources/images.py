@@ -13,7 +13,7 @@ from glnpipe.support.errors import UserError
 
 SUFFIXES = {
     ".jpg", ".jpeg", ".jfif", ".png", ".bmp", ".gif", ".tif", ".tiff", ".webp", ".avif",
-    ".heic", ".heif", ".ppm", ".pgm",
+    ".heic", ".heif", ".ppm", ".pgm", ".jp2",
 }  # fmt: skip
 
 Scale = Sequence[float]  # the values that stand for black and for white, in images of more than 8 bits

@@ -8,7 +8,7 @@ from pathlib import Path
 from glnpipe.data.names import find_name
 from glnpipe.data.sources.base import listing
 from glnpipe.data.sources.images import SUFFIXES
-from glnpipe.data.sources.split_names import SplitName, split_named
+from glnpipe.data.sources.split_names import SplitName, split_named, words_of
 from glnpipe.support.errors import UserError
 from glnpipe.support.files import is_folder
 from glnpipe.support.text_files import decode, read_text
@@ -88,7 +88,8 @@ def _are_splits(folders: list[Path]) -> bool:
 
 
 def _could_be_splits(folders: list[Path]) -> bool:
-    if len(folders) not in (2, 3):
+    are_folds = all(words_of(folder.name) in (["fold"], ["split"]) for folder in folders)
+    if len(folders) < 2 or (len(folders) > 3 and not are_folds):
         return False
     first, *others = map(_class_names, folders)
     return len(first) > 1 and all(other == first for other in others)
@@ -108,6 +109,8 @@ def _add_splits(layout: Layout, folders: list[Path]) -> None:
             f"The folders {listing(map(name_of, folders))} look like splits, but no training split has a folder "
             "for each class. Sort the images into train/CLASS/ and test/CLASS/."
         )
+    if len(tests := [folder for folder in folders if split_named(folder.name) == "test" and _folders(folder)]) > 1:
+        raise UserError(f"The folders {listing(map(name_of, tests))} are each a test split. Move all but one away.")
     for folder in folders:
         split, inner = split_named(folder.name), _unwrapped(folder, classes)
         if split and (annotations := sorted(folder.glob("*annotations.txt"))) and not _folders(inner):

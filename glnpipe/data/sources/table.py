@@ -1,5 +1,6 @@
 """`dataset=table`: a CSV, spreadsheet or Parquet file with one row for each sample."""
 
+import itertools
 from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Any, Literal
@@ -8,12 +9,14 @@ import numpy as np
 from pydantic import validate_call
 
 from glnpipe.data.names import LabelCase, find_name, join_spellings
-from glnpipe.data.sources.base import Label, Samples, Source, existing, in_memory, listing
+from glnpipe.data.sources.base import Label, Samples, Source, as_batch, existing, listing
 from glnpipe.data.tables.cells import Cells
 from glnpipe.data.tables.columns import Column, choose_columns
 from glnpipe.data.tables.files import read_table
 from glnpipe.data.tables.matrix import Missing, feature_matrix
+from glnpipe.data.tables.numbers import Decimal
 from glnpipe.data.tables.rows import drop_rows_without_a_label, drop_rows_without_a_sample
+from glnpipe.data.tables.split_column import pop_split
 from glnpipe.data.tables.vectors import spread_vectors
 from glnpipe.support.errors import UserError
 
@@ -56,21 +59,20 @@ class Table(Source):
     def open(self) -> Samples:
         import pandas as pd
 
-        train = self._read(self.path, [])
-        tables = [train]
+        train = self._read(self.path, [], None)
+        label, tables = self._label_column(train), [train]
         if self.test_path:
-            tables.append(self._read(self.test_path, set(train.text(self._label_column(train)))))
-        labels, notes = join_spellings(
-            [label for table in tables for label in self._pop_labels(table)], self.label_case
-        )
+            tables.append(self._read(self.test_path, set(train.text(label)), train.decimal))
+        labels, notes = join_spellings([name for table in tables for name in self._pop_labels(table)], self.label_case)
         ignore, keep, categories = (self._columns_named(train, key) for key in ("ignore", "keep", "categories"))
         for table in tables:
             _leave_out(table, ignore)
             spread_vectors(table)
-            table.decimal = table.decimal or train.decimal
+        is_test = pop_split(train, spared=[*keep, *categories], is_used=not self.test_path)
+        is_test = np.r_[is_test, np.ones(len(labels) - len(is_test), bool)]
 
         y = pd.factorize(np.array(labels[: len(train.rows)], object))[0]
-        columns, left_out = choose_columns(train, y, keep, categories, flag_missing=self.missing == "flag")
+        columns, left_out = choose_columns(train, label, y, keep, categories, flag_missing=self.missing == "flag")
         notes += _column_notes(columns, left_out)
         if not columns:
             raise UserError(f"{self.path} has no column of features. {' '.join(notes) or 'Check the file.'}")
@@ -78,11 +80,11 @@ class Table(Source):
         x, is_usable = np.concatenate(matrices), np.concatenate(usable)
         if not is_usable.all():
             notes.append(f"Left out {np.sum(~is_usable):,} of {len(x):,} rows for a missing number.")
-            x, labels = x[is_usable], [label for label, used in zip(labels, is_usable, strict=True) if used]
-        return in_memory(
-            x,
+            x, labels, is_test = x[is_usable], list(itertools.compress(labels, is_usable)), is_test[is_usable]
+        return Samples(
             labels,
-            test=sum(map(np.count_nonzero, usable[1:])),
+            is_test,
+            lambda rows, image_size: as_batch(x[rows], 1),
             columns=[feature for column in columns for feature in column.features],
             notes=train.notes + notes + [f"Test table: {note}" for table in tables[1:] for note in table.notes],
             recipe={
@@ -93,8 +95,8 @@ class Table(Source):
             },
         )
 
-    def _read(self, path: Path, classes: Collection[str]) -> Cells:
-        cells = read_table(path, [self.label], [self.label, *self.ignore, *self.categories], self.decimal)
+    def _read(self, path: Path, classes: Collection[str], usual: Decimal) -> Cells:
+        cells = read_table(path, [self.label], [self.label, *self.ignore, *self.categories], self.decimal, usual)
         label = self._label_column(cells)
         if len(cells.rows) and not np.isscalar(cells.columns[label][0]):
             raise cells.error(0, label, "is not a single label. Give each row a name or a number.")
@@ -130,8 +132,7 @@ def read_new_rows(path: Path, recipe: dict[str, Any], label: str, classes: Colle
     columns = [Column(**column) for column in recipe["columns"]]
     known = {name for column in columns for name in (column.name, column.name.removesuffix("[0]"))}
     text = [label, *recipe["ignored"], *(column.name for column in columns if column.categories is not None)]
-    cells = read_table(path, known, text)
-    cells.decimal = cells.decimal or recipe["decimal"]
+    cells = read_table(path, known, text, usual=recipe["decimal"])
     if found := find_name(label, cells.columns):
         drop_rows_without_a_sample(cells, found, classes)
     _leave_out(cells, [label, *recipe["ignored"]])

@@ -16,6 +16,7 @@ _SUMMARY = re.compile(
     r"summe|gesamt|somme|totale|totaal)\W*"
 )
 _ID = re.compile(r"(^|[\W_])(id|ids|idx|index|uid|uuid)$|^(row|no|nr|key|level_0|#\d*|unnamed: \d+)\.?$")
+_SUBJECTS = {"subject", "patient", "participant", "person", "speaker", "user", "session", "recording", "video"}
 
 
 def names_a_summary(text: str) -> bool:
@@ -27,6 +28,11 @@ def names_an_id(name: str) -> bool:
     """Whether a column's name is one such as `PassengerId`, or stands for no name."""
     words = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name).lower()
     return bool(_ID.search(words))
+
+
+def names_a_subject(name: str) -> bool:
+    """Whether a column's name is one for the sources of samples, of which each may have several rows."""
+    return names_an_id(name) or spelling_key(name) in _SUBJECTS
 
 
 def as_text(cell: object) -> str:

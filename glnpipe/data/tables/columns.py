@@ -6,9 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from glnpipe.data.giveaways import is_whole, numbers_the_rows, rises_with_sorted_classes
+from glnpipe.data import giveaways
 from glnpipe.data.names import are_codes, spelling_key
-from glnpipe.data.tables.cells import Cells, names_an_id
+from glnpipe.data.sources.split_names import words_of
+from glnpipe.data.tables.cells import Cells, names_a_subject, names_an_id
 from glnpipe.data.tables.numbers import parse_column
 from glnpipe.support.errors import UserError
 
@@ -39,12 +40,13 @@ class Column:
 
 
 def choose_columns(
-    cells: Cells, y: np.ndarray, keep: Collection[str], categories: Collection[str], flag_missing: bool
+    cells: Cells, label: str, y: np.ndarray, keep: Collection[str], categories: Collection[str], flag_missing: bool
 ) -> tuple[list[Column], dict[str, str]]:
     """The columns to learn, and for each of the others the reason why not.
 
     Args:
         cells: The training table, without its labels.
+        label: The name of the column that held them.
         y: The number of each row's class.
         keep: Columns to learn, whatever they look like.
         categories: Columns to learn as categories, whatever they look like.
@@ -60,6 +62,8 @@ def choose_columns(
             reason = "empty"
         elif name in keep or name in categories:
             reason = None
+        elif _is_named_after(name, label) and giveaways.determines(y, cells.text(name)):
+            reason = "the label again"
         elif is_text:
             reason = _against_text(cells, name, is_missing, y)
         else:
@@ -74,17 +78,36 @@ def choose_columns(
     return chosen, left_out
 
 
+def _is_named_after(name: str, label: str) -> bool:
+    """As `label_cat` and `LabelGroup` are after `label`."""
+    return bool(words := words_of(label)) and words_of(name)[: len(words)] == words
+
+
 def _against_numbers(cells: Cells, name: str, values: np.ndarray, y: np.ndarray) -> str | None:
     """Why a column of numbers is no feature, or None."""
     is_named_as_id = name in ("#1", "Unnamed: 0") or (names_an_id(name) and _are_nearly_unique(values))
-    if numbers_the_rows(values, y) or (is_named_as_id and is_whole(values)):
+    if giveaways.numbers_the_rows(values, y) or (is_named_as_id and giveaways.is_whole(values)):
         return "row numbers"
-    if rises_with_sorted_classes(values, y):
+    if giveaways.restates_the_label(values, y):
+        return "the label again"
+    if giveaways.is_whole(values):
+        _refuse_subjects(cells, name, values, y)
+    if giveaways.rises_with_sorted_classes(values, y):
         raise UserError(
             f"{cells.path}: the rows are sorted both by class and by column {name!r}, which thus gives the class away. "
             "Name it in dataset.ignore if it is an id, or in dataset.keep if it is a feature."
         )
-    return "the label again" if is_whole(values) and _restates_the_label(values, y) else None
+    return None
+
+
+def _refuse_subjects(cells: Cells, name: str, values: np.ndarray, y: np.ndarray) -> None:
+    """Leaving the column out would not do: a subject's other features give it away too."""
+    if names_a_subject(name) and giveaways.keeps_to_classes(values, y):
+        raise UserError(
+            f"{cells.path}: each of the {len(np.unique(values)):,} values in column {name!r} has rows of one class "
+            "alone, and so gives the class away. If they are subjects, name the column in dataset.ignore, and test "
+            "on other subjects, in dataset.test_path. If it is a feature, name it in dataset.keep."
+        )
 
 
 def _against_text(cells: Cells, name: str, is_missing: np.ndarray, y: np.ndarray) -> str | None:
@@ -98,13 +121,14 @@ def _against_text(cells: Cells, name: str, is_missing: np.ndarray, y: np.ndarray
         raise cells.error(
             first, name, f"holds the date or time {text[first]!r}. Turn such cells into numbers, or {_ignoring(name)}."
         )
-    if _restates_the_label(codes, y[~is_missing]):
+    if giveaways.restates_the_label(codes, y[~is_missing]):
         return "the label again"
     if _are_measurements(examples) and not names_an_id(name):
         is_unread = np.isnan(parse_column(cells.columns[name], cells.decimal)[0]) & ~is_missing
         raise not_a_number(cells, name, int(is_unread.argmax()))
     if _are_nearly_unique(codes):
         return "ids or free text"
+    _refuse_subjects(cells, name, codes, y[~is_missing])
     if len(distinct) > MAX_CATEGORIES:
         raise UserError(
             f"{cells.path}: column {name!r} holds {len(distinct):,} different texts. "
@@ -123,15 +147,6 @@ def _are_measurements(texts: np.ndarray) -> bool:
 
 def _are_nearly_unique(values: np.ndarray) -> bool:
     return len(values) > 1 and len(np.unique(values)) > 0.9 * len(values)
-
-
-def _restates_the_label(values: np.ndarray, y: np.ndarray) -> bool:
-    """Whether each class has one value, and one of its own, in enough rows to rule out chance."""
-    of_class = np.zeros(y.max(initial=0) + 1, values.dtype)
-    of_class[y] = values
-    if len(y) < max(20, 2 * len(of_class)) or (of_class[y] != values).any():
-        return False
-    return len(np.unique(of_class)) == len(of_class)
 
 
 def _categories(text: np.ndarray) -> list[str]:

@@ -15,7 +15,7 @@ from glnpipe.support.errors import UserError
 
 def read_counts(path: Path, classes: list[str]) -> tuple[list[tuple[str, list[float]]], list[str]]:
     """The name and the counts of each row, and notes on what was left out. `classes` are the data's."""
-    cells = read_table(path, known=["class"], text=["class"])
+    cells = read_table(path, known=["class"], text=["class"], decimal="point")  # for the names of its columns
     if (column := find_name("class", cells.columns)) is None:
         raise UserError(f"{path} needs a column 'class' that names each class once, and a column for each phase.")
     cells = read_table(path, known=["class"], text=cells.columns)  # as text, since 3.000 may mean 3000

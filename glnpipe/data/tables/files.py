@@ -29,7 +29,9 @@ _HEAD_ROWS, _HEAD_CELLS = 200, 100_000  # how far the header and the decimal mar
 _HEAD_CHARACTERS = 20_000  # and the separator
 
 
-def read_table(path: Path, known: Collection[str], text: Collection[str] = (), decimal: Decimal = None) -> Cells:
+def read_table(
+    path: Path, known: Collection[str], text: Collection[str] = (), decimal: Decimal = None, usual: Decimal = None
+) -> Cells:
     """The cells of a table, without empty rows or what stands above the header.
 
     Args:
@@ -37,14 +39,15 @@ def read_table(path: Path, known: Collection[str], text: Collection[str] = (), d
         known: Names of columns, by any of which the header is recognised.
         text: Columns whose cells stay text, so that `007` is not 7.
         decimal: The decimal mark. With None, it is found from the first rows.
+        usual: The mark to go by if those do not show it: that of the training table.
     """
     known, text = {spelling_key(name) for name in known}, {spelling_key(name) for name in text}
     try:
         if path.suffix.lower() in _PARQUET:
             return _read_parquet(path, known)
         if path.suffix.lower() in _SPREADSHEETS:
-            return _read_spreadsheet(path, known, text, decimal)
-        return _read_csv(path, read_text(path), known, text, decimal)
+            return _read_spreadsheet(path, known, text, decimal, usual)
+        return _read_csv(path, read_text(path), known, text, decimal, usual)
     except UserError:
         raise
     except (ValueError, csv.Error, Warning) as error:
@@ -52,16 +55,17 @@ def read_table(path: Path, known: Collection[str], text: Collection[str] = (), d
 
 
 def _read_parquet(path: Path, known: set[str]) -> Cells:
-    import pandas as pd
+    from pyarrow.parquet import ParquetFile
 
-    frame = pd.read_parquet(path)
+    with ParquetFile(path) as file:  # pandas.read_parquet takes five times the memory for many columns
+        frame = file.read().to_pandas()
     if levels := [name for name in frame.index.names if spelling_key(str(name)) in known and name not in frame]:
         frame = frame.reset_index(levels)
     frame.columns = _column_names(path, list(map(str, frame.columns)))
     return Cells(path, _arrays(frame), np.arange(len(frame)) + 1)
 
 
-def _read_spreadsheet(path: Path, known: set[str], text: set[str], decimal: Decimal) -> Cells:
+def _read_spreadsheet(path: Path, known: set[str], text: set[str], decimal: Decimal, usual: Decimal) -> Cells:
     """The first sheet that has a known column. It goes by way of CSV, so that both are read alike."""
     import pandas as pd
     from python_calamine import CalamineError
@@ -72,7 +76,7 @@ def _read_spreadsheet(path: Path, known: set[str], text: set[str], decimal: Deci
         raise ValueError(error) from error
     names = [name for name, sheet in sheets.items() if _find_header(_head(sheet), known) is not None] or list(sheets)
     content = "sep=,\n" + sheets[names[0]].to_csv(header=False, index=False)
-    cells = _read_csv(path, content, known, text, decimal)
+    cells = _read_csv(path, content, known, text, decimal, usual)
     if names[1:]:
         cells.notes.append(f"Read the sheet {names[0]!r}, and left out {listing(names[1:])}.")
     return cells
@@ -82,7 +86,7 @@ def _head(sheet: pd.DataFrame) -> list[list[str]]:
     return [list(map(str, row)) for row in sheet[:_HEAD_ROWS].to_numpy()]
 
 
-def _read_csv(path: Path, content: str, known: set[str], text: set[str], decimal: Decimal) -> Cells:
+def _read_csv(path: Path, content: str, known: set[str], text: set[str], decimal: Decimal, usual: Decimal) -> Cells:
     import pandas as pd
 
     if not content.strip() or "\0" in content:
@@ -108,9 +112,13 @@ def _read_csv(path: Path, content: str, known: set[str], text: set[str], decimal
 
     names = _column_names(path, head[above] + [""] * (max(map(len, head[above:])) - len(head[above])))
     is_text = [spelling_key(name) in text for name in names]
-    decimal = decimal or find_decimal(
-        cell for row in head[above + 1 :] for cell, skip in zip(row, is_text, strict=False) if not skip
-    )
+    columns = list(itertools.zip_longest(*head[above + 1 :], fillvalue=""))
+    numbers = [column for column, skip in zip(columns, is_text, strict=False) if not skip]
+    decimal = decimal or find_decimal(itertools.chain(*numbers))
+    if not decimal and separator != ",":  # between commas, a point is a decimal point
+        decimal = usual
+        if not decimal:
+            _refuse_thousands(path, numbers)
     # Blank lines take the place of the header and of what is above it, so that pandas names the right line in errors.
     body = b"\n" * (above + 1) + re.sub(rb"\A(?:[^\r\n]*(?:\r\n|\r|\n|\Z)){%d}" % end_lines[above], b"", data, count=1)
     with warnings.catch_warnings():
@@ -130,7 +138,7 @@ def _read_csv(path: Path, content: str, known: set[str], text: set[str], decimal
             skipinitialspace=True,
         )
     is_empty = frame.isna().to_numpy()
-    cells = Cells(path, _arrays(frame), np.arange(len(frame)) + above + 2, decimal)
+    cells = Cells(path, _arrays(frame), np.arange(len(frame)) + above + 2, decimal or usual)
     for position, name in enumerate(names):
         if name == f"#{position + 1}" and is_empty[:, position].all():
             del cells.columns[name]
@@ -145,6 +153,18 @@ def _read_csv(path: Path, content: str, known: set[str], text: set[str], decimal
     if decimal == "comma":
         cells.notes.append("Read commas as decimal marks.")
     return cells
+
+
+def _refuse_thousands(path: Path, columns: list[tuple[str, ...]]) -> None:
+    """Where no cell shows the decimal mark, `2.665` beside `440` may be a number of thousands."""
+    for column in columns:
+        dotted = [cell for cell in column if re.fullmatch(r"-?\d{1,3}\.\d{3}", cell)]
+        plain = [cell for cell in column if re.fullmatch(r"-?\d{1,3}", cell)]
+        if dotted and plain:
+            raise UserError(
+                f"{path} has {dotted[0]!r} beside {plain[0]!r}. Set dataset.decimal=point if that is a decimal point, "
+                "or dataset.decimal=comma if it marks thousands."
+            )
 
 
 def _find_separator(content: str) -> str:

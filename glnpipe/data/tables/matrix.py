@@ -47,8 +47,8 @@ def _numbers(cells: Cells, name: str, missing: Missing) -> tuple[np.ndarray, np.
         raise cells.error(
             int(is_missing.argmax()),
             name,
-            f"{f'holds {cell!r}' if cell else 'is empty'}. Fill in the missing numbers, or set dataset.missing=drop "
-            "to leave out such rows, or dataset.missing=flag to keep them, with a feature that marks the gap.",
+            f"{f'holds {cell!r}' if cell else 'is empty'}. Fill in the missing numbers, or learn with "
+            "dataset.missing=drop, which leaves out such rows, or dataset.missing=flag, which marks the gap.",
         )
     return np.where(is_missing, 0, values), is_missing
 

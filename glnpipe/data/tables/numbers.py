@@ -9,7 +9,8 @@ import numpy as np
 
 Decimal = Literal["point", "comma"] | None  # None: nothing shows which, so a number with a comma is not read
 
-MISSING = {"", "na", "n/a", "nan", "null", "none", "?", "-", "--", "\N{EN DASH}", ".", "#n/a", "<na>"}
+MISSING = {"", "na", "n/a", "nan", "null", "none", "?", "-", "--", "\N{EN DASH}", ".", "<na>"}
+MISSING |= {"#n/a", "#div/0!", "#value!", "#num!", "#ref!", "#name?", "#null!"}  # a formula's errors
 
 _TRUTH = {"true": 1.0, "false": 0.0}
 _SPACES = " \N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{THIN SPACE}'\N{RIGHT SINGLE QUOTATION MARK}"
