@@ -49,11 +49,14 @@ def run(compose: Composer, overrides: list[str], earlier: Result | None = None, 
     if not (lock := try_lock(run.directory)):
         raise UserError(f"Another command is writing to {run.directory}. Give another output=.")
     recorder = Recorder(Tracker(config.wandb, run.directory))
+    printed = 0  # phases
 
     def watch(so_far: Result) -> None:
+        nonlocal printed
         recorder.update(run, so_far)
         if not quiet:
-            terminal.print_phase(so_far)
+            terminal.print_phases(so_far, start=printed)
+            printed = len(so_far.accuracy)
 
     try:
         if (run.directory / FILE).exists():

@@ -59,8 +59,10 @@ class Experiment:
     def run(self, blank: Result, watch: Callable[[Result], None], prune_below: Sequence[float] = ()) -> Result:
         """Learn each phase, score it, and show `watch` the result so far.
 
-        The run stops early if its accuracy after phase t is below `prune_below[t]`.
+        A large result is slow to write down, and so is shown less often. The run stops early if its accuracy after
+        phase t is below `prune_below[t]`.
         """
+        pause, shown_at = 0.01 * (np.size(blank.train_counts) // 1000), -math.inf  # in seconds
         result, last = blank.model_copy(deep=True), len(self.stream.phases) - 1
         for t, (phase, tests) in enumerate(zip(self.stream.phases, self.stream.tests, strict=True)):
             result.predicted_right.append(self._learn(phase, tests, result))
@@ -73,11 +75,14 @@ class Experiment:
                     result.auroc.append(self._novelty.auroc(self._seen_groups))
             self._measure(result)
             result.seconds = {stage: round(seconds, 4) for stage, seconds in self._seconds.items()}
-            watch(result)
+            if t == last or time.monotonic() >= shown_at + pause:
+                watch(result)
+                shown_at = time.monotonic()
             if t < min(len(prune_below), last) and result.accuracy[t] < prune_below[t]:
                 result.state = "pruned"
                 break
         result.confusion, result.state_bytes = confusion.tolist(), self.learner.state_bytes()
+        result.repeated_share = self._repeated_share()
         if result.state == "pruned":
             return result
         if self._novelty and self._novelty.lag:
@@ -126,6 +131,11 @@ class Experiment:
         total = np.bincount(groups, minlength=len(self.stream.groups))
         confusion = np.bincount(targets * labels + predicted.astype(int), minlength=labels**2).reshape(labels, labels)
         return [float(r / n) if n else None for r, n in zip(right, total, strict=True)], confusion
+
+    def _repeated_share(self) -> float:
+        learned = np.concatenate([phase.rows for phase in self.stream.phases])
+        scored = np.concatenate([test.rows for test in self.stream.tests[-1]])
+        return float(np.isin(self.features.digests[scored], self.features.digests[learned]).mean())
 
     def _measure(self, result: Result) -> None:
         """Add the learner's own measurements. One that is missing in a phase, or is not finite, is None there."""

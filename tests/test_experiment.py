@@ -1,6 +1,8 @@
 import json
 import subprocess
+import time
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -42,6 +44,17 @@ def test_a_learners_measurements_and_the_progress_reach_the_disk_phase_by_phase(
     expected = {"seen": [100, 200, 300], "on disk": [0, 1, 2], "undefined": [None] * 3, "late": [None, 1, 1]}
     assert json.loads(Path("out/result.json").read_text())["metrics"] == expected
     assert not Path("out/progress.json").exists()
+
+
+def test_a_long_stream_prints_every_phase_and_writes_its_progress_less_often(capsys, monkeypatch):
+    written = []
+    monkeypatch.setattr("glnpipe.search.runs.Recorder.update", lambda *given: written.append(len(given[-1].accuracy)))
+    monkeypatch.setattr("glnpipe.experiment.time", SimpleNamespace(monotonic=lambda: 0, perf_counter=time.perf_counter))
+    stream = "scenario=cir_sampled scenario.total_phases=120 scenario.phase_size=10 scenario.return_probability=1"
+    phases = len(glnpipe.run("learner=ncm", *stream.split()).accuracy)
+    assert written == [0, 1, phases]
+    rows = [line.split()[0] for line in capsys.readouterr().out.splitlines() if line.strip()[:1].isdigit()]
+    assert rows == [str(phase) for phase in range(1, phases + 1)]
 
 
 def test_anytime_accuracy_is_the_mean_over_scorings_of_the_classes_seen():

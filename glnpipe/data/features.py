@@ -7,6 +7,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 import numpy as np
+from xxhash import xxh3_64_intdigest
 
 from glnpipe.config.component import Component
 from glnpipe.data.encoders import Encoder
@@ -34,6 +35,7 @@ class Features:
         classes: The labels, in the data set's order.
         y: Each sample's position in `classes`.
         is_test: Whether each sample is in the data set's own test split.
+        digests: Of each sample's features, once they are encoded. Equal samples have equal ones.
         width: The number of features.
         recipe: Plain values that say how to read new samples in the same way.
 
@@ -138,12 +140,13 @@ class Features:
         """Read the cache; false if the entry is missing or damaged."""
         try:
             about = About(**json.loads((self._directory / "about.json").read_bytes()))
-            names = "y", "is_test", self._output
-            y, is_test, x = (np.load(self._directory / f"{name}.npy", mmap_mode="r") for name in names)
+            names = "y", "is_test", "digests", self._output
+            y, is_test, digests, x = (np.load(self._directory / f"{name}.npy", mmap_mode="r") for name in names)
         except OSError, ValueError, EOFError, TypeError:
             return False
         mark_used(self._directory)
         self._about, self.y, self.is_test, self._x = about, np.array(y), np.array(is_test), np.asarray(x)
+        self.digests = np.asarray(digests)
         return True
 
     def _write_entry(self) -> None:
@@ -167,6 +170,8 @@ class Features:
             raise SourceChanged("the data or the encoder changed")
         np.save(self._directory / "y.npy", self.y)
         np.save(self._directory / "is_test.npy", self.is_test)
+        rows = np.asarray(np.load(partials[0], mmap_mode="r"))
+        np.save(self._directory / "digests.npy", np.fromiter(map(xxh3_64_intdigest, rows), np.uint64))
         (self._directory / "about.json").write_text(json.dumps(asdict(self._about)))
         for partial in partials:
             partial.replace(partial.with_suffix(".npy"))

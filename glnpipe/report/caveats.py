@@ -1,6 +1,6 @@
 """What a reader must know before taking a score or a winner at face value."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import TYPE_CHECKING
 
 from glnpipe.report.trials import progress, standing
@@ -12,7 +12,19 @@ if TYPE_CHECKING:
     from glnpipe.results.study import Search
 
 
-def of_runs(results: Iterable[Result]) -> list[str]:
+def of_runs(results: Collection[Result]) -> list[str]:
+    return [*_copies(results), *_unused_cells(results)]
+
+
+def _copies(results: Iterable[Result]) -> list[str]:
+    """Where a score may reward mere memory."""
+    share = max((result.repeated_share or 0 for result in results), default=0)
+    if share <= 0.01:
+        return []
+    return [f"{share:.0%} of the scored samples equal a training sample. If they are copies, the scores are too high."]
+
+
+def _unused_cells(results: Iterable[Result]) -> list[str]:
     """Where a GLN's score says nothing about its cells."""
     judged = [result for result in results if result.metrics.get("trust")]
     linear = [result for result in judged if not _last(result, "trust") and not _last(result, "solved_trust")]

@@ -1,4 +1,4 @@
-"""What the commands print. A single run needs only `print_phase` and `print_run`, which load nothing heavy."""
+"""What the commands print. A single run needs only `print_phases` and `print_run`, which load nothing heavy."""
 
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -54,17 +54,18 @@ def print_table(table: Table) -> None:
         out.print(note, style="dim")
 
 
-def print_phase(result: Result) -> None:
-    """Print the latest phase of a run, under the header if it is the first, so that the table grows as it runs."""
+def print_phases(result: Result, start: int) -> None:
+    """Print a run's phases from `start` on, under the header if that is 0, so that the table grows as it runs."""
     shown = len(result.classes) if len(result.classes) <= _CLASS_COLUMNS else 0
     header = ["Phase", "Samples", "Mean", "BWT", *map(str, result.classes[:shown])]
     widths = [5, 7, 5, 6, *(max(cell_len(name), 5) for name in header[4:])]
-    phase = len(result.accuracy)
-    if phase == 1:
+    if start == 0:
         out.print(f"\n{result.name}: {result.split} accuracy in percent", style="bold")
         _print_row(header, widths)
-    values = [result.accuracy[-1], metrics.bwt(result.class_accuracy)[-1], *result.class_accuracy[-1][:shown]]
-    _print_row([str(phase), str(sum(result.train_counts[phase - 1])), *map(percent, values)], widths)
+    bwt = metrics.bwt(result.class_accuracy)
+    for t in range(start, len(result.accuracy)):
+        values = [result.accuracy[t], bwt[t], *result.class_accuracy[t][:shown]]
+        _print_row([str(t + 1), str(sum(result.train_counts[t])), *map(percent, values)], widths)
 
 
 def print_run(result: Result, directory: Path) -> None:

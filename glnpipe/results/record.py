@@ -50,6 +50,7 @@ class Result(BaseModel, allow_inf_nan=False, extra="allow"):
     metrics: dict[str, list[float | None]] = {}  # name: [phase], from `Learner.metrics`
     labels: list[int | str] = []  # of the confusion matrix; the classes, unless tasks are scored
     confusion: list[list[int]] = []  # [true][predicted], after the last phase
+    repeated_share: float | None = None  # of the scored samples: those whose features a learned sample has too
     state_bytes: int | None = None
     seconds: dict[str, float] = {}
 

@@ -104,7 +104,7 @@ class Preparer:
 
 
 def perform(run: Run, features: Features, watch: Watch) -> Result:
-    """Learn and score in this process. `watch` is shown the result so far after each phase."""
+    """Learn and score in this process. `watch` is shown the result so far as the phases go by."""
     experiment = Experiment(run.config, features)
     experiment.encode()
     result = experiment.run(run.blank, watch, run.prune_below)

@@ -14,3 +14,12 @@ def test_a_search_over_cells_that_are_not_trusted_says_so(no_figures):
     assert "did not help" not in command("run", "scenario=iid")  # on the digits, the solved cells do
     assert "did not help" in command("run", *data)
     assert "did not help" not in command("run", *data, "learner.holdout=0")
+
+
+def test_test_samples_that_copy_training_samples_are_counted():
+    x, y = blobs(200)
+    np.savez("a.npz", x_train=x[::2], y_train=y[::2], x_test=x[1::2], y_test=y[1::2])
+    assert "equal a training sample" not in command("run", "learner=ncm", "dataset=arrays", "dataset.path=a.npz")
+    scored = np.r_[np.arange(1, 200, 2), np.arange(0, 200, 8)]
+    np.savez("a.npz", x_train=x[::2], y_train=y[::2], x_test=x[scored], y_test=y[scored])
+    assert "20% of the scored samples equal" in command("run", "learner=ncm", "dataset=arrays", "dataset.path=a.npz")

@@ -22,7 +22,7 @@ def printed(capsys, no_figures):
 def test_a_runs_table_grows_by_one_row_for_each_phase(capsys):
     run, seen = made.result(0.8649, classes=2, phases=2), []
     for phases in (1, 2):
-        terminal.print_phase(made.stopped(run, "running", phases))
+        terminal.print_phases(made.stopped(run, "running", phases), start=phases - 1)
         seen.append([line.split() for line in capsys.readouterr().out.splitlines()])
     assert seen[0][-2:] == [["Phase", "Samples", "Mean", "BWT", "0", "1"], ["1", "10", "93.2", "93.2"]]
     assert seen[1] == [["2", "20", "86.5", "-6.8", "86.5", "86.5"]]

@@ -10,6 +10,7 @@ from glnpipe.learners.base import Heads, Learner, grown, segments
 from glnpipe.learners.kernels import kernel
 from glnpipe.learners.novelty import mahalanobis_angle
 from glnpipe.learners.statistics import Discriminant, Scaler, is_power_of_two
+from glnpipe.support.threads import in_parallel
 
 
 class Random(Learner):
@@ -78,8 +79,14 @@ class NearestMean(Learner):
         return predicted
 
     def predict(self, x: np.ndarray) -> np.ndarray:
-        nobody = np.empty(0, np.int64)
-        return self.heads.best(_nearest_mean(self._prepared(x), nobody, self.counts, self.means, self._units()))
+        x, units, predicted = self._prepared(x), self._units(), np.empty(len(x), np.int64)
+
+        def work(rows: slice) -> None:
+            nobody = np.empty(0, np.int64)
+            predicted[rows] = self.heads.best(_nearest_mean(x[rows], nobody, self.counts, self.means, units))
+
+        in_parallel(work, len(x), cost=len(x) * self.means.size, most=1024)
+        return predicted
 
 
 class StreamingLDA(Learner):
