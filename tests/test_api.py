@@ -36,6 +36,33 @@ def test_a_script_needs_no_main_guard():
     assert subprocess.check_output([sys.executable, "script.py"], text=True).count("rows 2") == 1
 
 
+TUNED = """
+import numpy as np
+import glnpipe
+import knobs
+
+class Constant(glnpipe.Learner):
+    def learn(self, x, y):
+        knobs.CALLS += 1
+
+    def predict(self, x):
+        return np.full(len(x), knobs.ANSWER)
+"""
+
+
+def test_a_constant_that_a_script_sets_reaches_the_workers_and_the_identity(no_figures):
+    write("tuned.py", TUNED)
+    write("knobs.py", "ANSWER = 0\nCALLS = 0")
+    options = "learner=tuned.Constant", "scenario=iid"
+    first = glnpipe.run(*options)
+    assert glnpipe.run(*options).identity == first.identity
+    sys.modules["knobs"].ANSWER = np.int64(3)
+    alone, in_a_grid = glnpipe.run(*options), glnpipe.grid(*options, "seed=0")
+    assert alone.confusion != first.confusion
+    assert in_a_grid.confusion[0] == alone.confusion
+    assert in_a_grid.identity[0] == alone.identity != first.identity
+
+
 def test_frames_and_text_labels_are_data():
     x, y = blobs(spread=0.3)
     names = pd.Series(np.array(["a", "b", "c", "d"])[y])

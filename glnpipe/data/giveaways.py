@@ -81,4 +81,4 @@ def restates_the_label(values: np.ndarray, y: np.ndarray) -> bool:
 def keeps_to_classes(values: np.ndarray, y: np.ndarray) -> bool:
     """Whether each value comes with one class alone, and repeats too often for that to be chance."""
     repeats = np.bincount(np.delete(y, np.unique(values, return_index=True)[1]))  # in each class
-    return repeats.sum() - repeats.max(initial=0) >= _FEWEST_ROWS and determines(values, y)
+    return int(repeats.sum() - repeats.max(initial=0)) >= _FEWEST_ROWS and determines(values, y)

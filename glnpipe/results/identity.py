@@ -5,15 +5,17 @@ Finished runs and studies are reused only under the identity that they were made
 
 import functools
 import subprocess
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
 from glnpipe.config.schema import Config, flatten
 from glnpipe.support.code import code_digest, is_own_code
+from glnpipe.support.constants import changed_constants
 from glnpipe.support.files import bundled, digest, file_digest, named_path
 
 CODE = "the code of "  # how the description of such a source begins
+VALUE = "the value of "  # and that of a constant that a script has changed
 _PIPELINE = "glnpipe.experiment.Experiment"
 
 
@@ -25,7 +27,7 @@ class Sources:
     """Finds a run's sources from its settings. Each is read once, so all runs of a command agree on it."""
 
     def __init__(self) -> None:
-        self._digests: dict[str, str] = {}
+        self._found: dict[tuple[Callable, str | Path], Any] = {}
 
     def __call__(self, config: Config, features: str) -> dict[str, str]:
         """A digest of each source, by its description. The key of the `features` covers data set and encoder."""
@@ -34,14 +36,15 @@ class Sources:
             if key.endswith("_target_") or is_own_code(text):
                 name = "glnpipe" if text == _PIPELINE else text
                 sources[f"{CODE}{name}"] = self._read(code_digest, text)
+                sources |= {VALUE + name: value for name, value in self._read(changed_constants, text).items()}
             elif (path := named_path(text)) and path.is_file():
                 sources[f"the file {path.name} of {key}"] = self._read(file_digest, path)
         return sources
 
-    def _read(self, reader: Any, source: str | Path) -> str:
-        if str(source) not in self._digests:
-            self._digests[str(source)] = reader(source)
-        return self._digests[str(source)]
+    def _read(self, reader: Callable, source: str | Path) -> Any:
+        if (reader, source) not in self._found:
+            self._found[reader, source] = reader(source)
+        return self._found[reader, source]
 
 
 def _texts(config: Config) -> Iterator[tuple[str, str]]:

@@ -12,10 +12,11 @@ from glnpipe.config.schema import Config
 from glnpipe.data.features import Features
 from glnpipe.experiment import Experiment
 from glnpipe.learners import saving
-from glnpipe.results.identity import Sources, changes, commits, identity
+from glnpipe.results.identity import VALUE, Sources, changes, commits, identity
 from glnpipe.results.record import FILE, PROGRESS, Result
 from glnpipe.support import machine
 from glnpipe.support.console import err
+from glnpipe.support.constants import set_constant
 from glnpipe.support.errors import SourceChanged, UserError
 from glnpipe.support.files import digest, write_text
 from glnpipe.support.text import percent
@@ -114,7 +115,11 @@ def perform(run: Run, features: Features, watch: Watch) -> Result:
         return result.failed(f"{undefined[0]} is undefined here. Change sweep.objectives.")
     if run.config.keep_model:
         extra = {"features": features.columns, "recipe": features.recipe}
-        saving.save(run.directory / saving.FILE, experiment.learner, run.config, experiment.stream.targets, **extra)
+        labels = experiment.stream.targets
+        try:
+            saving.save(run.directory / saving.FILE, experiment.learner, run.config, labels, **extra)
+        except UserError as error:
+            err.print(f"Warning: the result is kept, but the model is not. {error}")
     return result
 
 
@@ -123,9 +128,13 @@ def perform_in_worker(run: Run, watch: Watch) -> Result:
     config = run.config
     try:
         features = Features(config.dataset, config.encoder, config.device, run.blank.config["fingerprint"])
-        ours = {name: value for name, value in Sources()(config, features.key).items() if "__main__." not in name}
+        found = Sources()(config, features.key)
+        ours = {name: value for name, value in found.items() if "__main__." not in name and not name.startswith(VALUE)}
         if change := changes(run.blank.sources, run.blank.sources | ours):
             raise SourceChanged(change)
+        for name, value in run.blank.sources.items():
+            if name.startswith(VALUE):
+                set_constant(name.removeprefix(VALUE), value)
         return perform(run, features, watch)
     except SourceChanged:
         raise

@@ -35,13 +35,23 @@ def code_digest(*names: str) -> str:
 
 
 def _digest(names: tuple[str, ...]) -> str:
+    return digest(sorted(_reach(names)[0]))
+
+
+def own_statements(name: str) -> list[tuple[str, ast.stmt]]:
+    """The statements of the user's modules that the code behind a dotted name reaches, each with its module."""
+    return [] if name.startswith("glnpipe.") else _reach((name,))[1]
+
+
+def _reach(names: tuple[str, ...]) -> tuple[set[str], list[tuple[str, ast.stmt]]]:
+    """A text for each thing that the code behind `names` consists of, and its `own_statements`."""
     packages = {name.partition(".")[0] for name in names}
     find_own = functools.cache(lambda name: _find(name, packages))
 
     def find(name: str) -> tuple[_Module, str] | None:
         return _find_in_glnpipe(name) if name.startswith("glnpipe.") else find_own(name)
 
-    texts, seen, waiting = set(), set(), list(names)
+    texts, own, seen, waiting = set(), [], set(), list(names)
     while waiting:
         name = waiting.pop()
         if name in seen or f"{name}.".startswith(_NOT_FOLLOWED):
@@ -57,6 +67,8 @@ def _digest(names: tuple[str, ...]) -> str:
             module, attribute = found
             for statement in module.needed_for(attribute):
                 texts.add(statement.text)
+                if not module.name.startswith("glnpipe"):
+                    own.append((module.name, statement.node))
                 for used in statement.names:
                     first, dot, rest = used.partition(".")
                     if first in module.definitions:
@@ -69,7 +81,7 @@ def _digest(names: tuple[str, ...]) -> str:
                 waiting += module.imports.get(imported, [])
         elif name in names:
             texts.add(name)
-    return digest(sorted(texts))
+    return texts, own
 
 
 def _edition() -> str:
@@ -182,9 +194,20 @@ def _parse(name: str, path: Path, source: bytes) -> _Module:
             statement = _Statement(node)
             for each in defined:
                 module.definitions[each].append(statement)
+            if not name.startswith("glnpipe") and _may_be_registered(node, module):
+                module.effects.append(statement)
         elif not _does_nothing(node) and not _is_skipped_on_import(node):
             module.effects.append(_Statement(node))
     return module
+
+
+def _may_be_registered(node: ast.stmt, module: _Module) -> bool:
+    """Whether a decorator could file the definition somewhere, from where code takes it without naming it."""
+    for decorator in getattr(node, "decorator_list", []):
+        origins = module.imports.get(next(_dotted_names(decorator), "").partition(".")[0], [""])
+        if origins[0].partition(".")[0] not in {"numba", *sys.stdlib_module_names}:
+            return True
+    return False
 
 
 def _imported_for_effect(tree: ast.Module) -> list[str]:

@@ -12,6 +12,7 @@ from glnpipe.support.code import code_digest, is_own_code
 
 MINE = '''
 """A module."""
+import functools
 from numpy import mean as middle
 from parts.scale import FACTOR
 import parts.shift
@@ -19,6 +20,17 @@ import patches
 
 TABLE = {}
 TABLE["a"] = 1
+
+def register(function):
+    TABLE[function.__name__] = function
+
+@register
+def registered():
+    return 7
+
+@functools.cache
+def cached():
+    return 9
 
 def rule(x):
     """Scales."""
@@ -59,6 +71,8 @@ def digest_of(tmp_path, monkeypatch):
         ("mean as", "median as", True),
         ('TABLE["a"] = 1', 'TABLE["a"] = 2', True),
         ("'warn'", "'ignore'", True),
+        ("return 7", "return 8", True),
+        ("return 9", "return 10", False),
         ("return 5", "return 6", False),
         ("Scales.", "Multiplies.", False),
         ("TABLE = {}", "# a comment\n\nTABLE = { }", False),

@@ -73,8 +73,8 @@ def solve(sums: Sums, prior: Prior) -> Linear:
 
     weights, biases = (samples + COVARIANCE_PRIOR) * means, np.zeros(classes, np.float32)
     solve_in_place(scatter, weights)
-    for c in range(classes):
-        biases[c] = dot(means[c], weights[c]) / -2
+    for head in range(classes):
+        biases[head] = dot(means[head], weights[head]) / -2
     return Linear(weights, biases)
 
 
