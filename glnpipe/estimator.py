@@ -71,6 +71,8 @@ class GLNClassifier(ClassifierMixin, BaseEstimator):
             if isinstance(self.random_state, int)
             else check_random_state(self.random_state).randint(2**31)
         )
+        if not isinstance(self.gating, str | Mapping | None):
+            raise ValueError('Give gating as a name, or as settings such as {"_target_": "mine.Signs", "bits": 3}.')
         own_gating = self.gating if isinstance(self.gating, Mapping) else None
         keys = {"learner": self.learner, "gating": None if own_gating else self.gating, "model.layers": self.layers}
         keys |= {"gating.prototypes": self.prototypes, "learner.lr": self.lr, "seed": seed}  # type: ignore[dict-item]

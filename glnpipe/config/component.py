@@ -67,7 +67,13 @@ class Component(Section):
         return load_target(self.target)
 
     def takes(self, parameter: str) -> bool:
-        return parameter in signature(self.load()).parameters
+        """Whether the target names it, or a base class does to which `**kwargs` are handed on."""
+        target = self.load()
+        for function in [target, *(base.__init__ for base in getattr(target, "__mro__", [])[1:])]:
+            parameters = signature(function).parameters
+            if parameter in parameters or all(each.kind != each.VAR_KEYWORD for each in parameters.values()):
+                break
+        return parameter in parameters
 
     def build(self, group: str, **context: Any) -> Any:
         """Call the target with its options, and with whatever part of `context` it asks for."""

@@ -11,12 +11,12 @@ import numpy as np
 from glnpipe.config.migrations import current_target
 from glnpipe.config.schema import Config
 from glnpipe.learners.base import Learner
+from glnpipe.learners.state import Stateful
 from glnpipe.support.errors import UserError
 from glnpipe.support.files import atomic
 
 if TYPE_CHECKING:
     from glnpipe.learners.gln import GLN
-    from glnpipe.learners.gln.network import Network
 
 FILE = "model.npz"
 FORMAT = 2
@@ -50,28 +50,35 @@ def can_save(learner: Learner) -> bool:
 
 def save(path: Path, learner: Any, config: Config, labels: list[Any], **extra: Any) -> None:
     """Write a GLN, with the `config` that made it, what its `labels` stand for, and `extra` values for JSON."""
-    _check_gatings(learner.network, learner.features)
+    _check_own_code(learner, config)
     about = {"format": FORMAT, "config": config.settings(), "labels": labels, "extra": extra}
     text = json.dumps(about, default=lambda value: np.asarray(value).tolist())
     with atomic(path) as scratch, scratch.open("wb") as file:
         np.savez(file, allow_pickle=False, about=text, **learner.state())
 
 
-def _check_gatings(network: Network, features: int) -> None:
-    """Refuse a gating that declares no state and has changed anything but its arrays and numbers."""
-    if network.gatings[0].learned is not None:
-        return
+def _check_own_code(learner: GLN, config: Config) -> None:
+    """Refuse a subclass, or a gating that declares no state, if it has changed what would not be saved."""
+    from glnpipe.learners.gln import GLN
+
+    if type(learner) is not GLN:
+        untrained: Any = make_learner(config)
+        untrained.build(learner.features)
+        _check_saved(learner, untrained, "Name it in the class's `learned`, and start it as an array or a number.")
+    if learner.network.gatings[0].learned is None:
+        network = copy.copy(learner.network)
+        network.build(learner.features)
+        for gating, built in zip(learner.network.gatings, network.gatings, strict=True):
+            _check_saved(gating, built, "Keep what a gating learns in arrays and numbers, which `build` sets first.")
+
+
+def _check_saved(trained: Stateful, untrained: Stateful, remedy: str) -> None:
     from cloudpickle import dumps
 
-    untrained = copy.copy(network)
-    untrained.build(features)
-    for gating, built in zip(network.gatings, untrained.gatings, strict=True):
-        for name in vars(gating).keys() - (gating.state().keys() & built.state().keys()):
-            if name not in vars(built) or dumps(vars(gating)[name]) != dumps(vars(built)[name]):
-                raise UserError(
-                    f"{type(gating).__name__}.{name} cannot be saved. Keep what a gating learns in arrays and "
-                    "numbers, which `build` sets first."
-                )
+    saved = {name.partition(".")[0] for name in trained.state().keys() & untrained.state().keys()}
+    for name in vars(trained).keys() - saved - {"_was_unpickled"}:
+        if name not in vars(untrained) or dumps(vars(trained)[name]) != dumps(vars(untrained)[name]):
+            raise UserError(f"{type(trained).__name__}.{name} cannot be saved. {remedy}")
 
 
 def load(path: Path, own_code: bool = False) -> Saved:

@@ -1,6 +1,7 @@
 """What learners hold: the state that a class declares for saving, and the size of any object."""
 
 import io
+import json
 import pickle
 import types
 from collections.abc import Iterator
@@ -14,8 +15,8 @@ _PLAIN = np.ndarray, np.generic, int, float
 class Stateful:
     """A class whose `learned` names the attributes that learning changes.
 
-    Each is an array, a number, another `Stateful`, a named tuple of them, or a list of them that has a fixed length.
-    A class that declares nothing, as a user's gating may, is taken to have learned all its arrays and numbers.
+    Each is an array, a number, a random generator, another `Stateful`, or a named tuple or fixed-length list of them.
+    A class that declares nothing, as a user's gating may, is taken to have learned all it holds of the first three.
     """
 
     learned: tuple[str, ...] | None = None
@@ -35,13 +36,15 @@ def _members(value: Any) -> dict[str, Any]:
     if isinstance(value, tuple):
         return value._asdict()  # type: ignore[attr-defined]
     if value.learned is None:
-        return {name: item for name, item in vars(value).items() if isinstance(item, _PLAIN)}
+        return {name: item for name, item in vars(value).items() if isinstance(item, (*_PLAIN, np.random.Generator))}
     return {name: getattr(value, name) for name in value.learned if getattr(value, name) is not None}
 
 
 def _arrays(value: Any, prefix: str) -> Iterator[tuple[str, np.ndarray]]:
     if isinstance(value, _PLAIN):
         yield prefix.removesuffix("."), np.asarray(value)
+    elif isinstance(value, np.random.Generator):
+        yield prefix.removesuffix("."), np.array(json.dumps(value.bit_generator.state, default=np.ndarray.tolist))
     else:
         for name, member in _members(value).items():
             yield from _arrays(member, f"{prefix}{name}.")
@@ -51,6 +54,9 @@ def _restored(value: Any, prefix: str, state: dict[str, np.ndarray]) -> Any:
     if isinstance(value, _PLAIN):
         array = state[prefix.removesuffix(".")]
         return array if array.ndim else array.item()
+    if isinstance(value, np.random.Generator):
+        value.bit_generator.state = json.loads(state[prefix.removesuffix(".")].item())
+        return value
     members = {name: _restored(member, f"{prefix}{name}.", state) for name, member in _members(value).items()}
     if isinstance(value, list):
         return list(members.values())

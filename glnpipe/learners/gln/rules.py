@@ -31,7 +31,8 @@ def compile_own(rule: Rule) -> Any:
         jitted = numba.njit(error_model="numpy")(getattr(rule, "py_func", rule))
         return _cfunc()(guarded)
     except (numba.core.errors.NumbaError, TypeError) as error:
+        complaint = str(error).partition('\nFile "')[0][:400].strip()  # the rest is a traceback
         raise UserError(
             "learner.rule must be a function rule(logit, target, rate, memory) that returns (step, memory). It may "
-            f"use numbers, math, NumPy and functions marked @numba.njit. Numba says: {str(error)[:400]}"
+            f"use numbers, math, NumPy and functions marked @numba.njit. Numba says: {complaint}"
         ) from error

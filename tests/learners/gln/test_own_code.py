@@ -2,12 +2,13 @@
 
 import math
 import pickle
+from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import blobs, compose
+from helpers import blobs, command, compose, write
 
-from glnpipe import Gating, UserError, check_learner
+from glnpipe import Gating, GLNClassifier, UserError, check_learner
 from glnpipe.learners import saving
 from glnpipe.learners.gln import GLN
 
@@ -78,6 +79,69 @@ def test_state_that_cannot_be_saved_is_not_dropped_silently(tmp_path):
     ours.learn(*blobs(20))
     with pytest.raises(UserError, match=r"Diary\.seen cannot be saved"):
         saving.save(tmp_path / "model.npz", ours, THESIS, [])
+
+
+OWN = """
+import numpy as np
+from glnpipe import Gating
+from glnpipe.learners.gln import GLN
+
+class Centred(GLN):
+    def __init__(self, scale=1, **settings):
+        super().__init__(**settings)
+        self.scale, self.centre = scale, 0.0
+
+    def learn(self, x, y):
+        self.centre = x.mean(0)
+        return super().learn(x - self.centre, y)
+
+    def logits(self, x):
+        return super().logits(x - self.centre)
+
+class Declared(Centred):
+    learned = (*GLN.learned, "centre")
+
+class Noisy(Gating):
+    regions = 2
+
+    def build(self, features, neurons, rng):
+        self.rng, self.chosen = rng, np.zeros((neurons, 1), int)
+
+    def locate(self, z):
+        return self.chosen.repeat(len(z), 1)
+
+    def learn(self, z, y):
+        self.chosen = self.rng.integers(2, size=self.chosen.shape)
+"""
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [{"overrides": ["learner._target_=own.Declared", "+learner.scale=2"]}, {"gating": {"_target_": "own.Noisy"}}],
+)
+def test_a_subclass_and_a_gatings_generator_carry_on_after_loading(settings):
+    write("own.py", OWN)
+    x, y = blobs()
+    model = GLNClassifier("gln_thesis", layers=[3, 1], random_state=5, **settings).fit(x[:200], y[:200])
+    assert (model.network_.network.sizes, model.network_.network.seed) == ([3, 1], 5)
+    model.save("model.npz")
+    loaded = GLNClassifier.load("model.npz", own_code=True)
+    np.testing.assert_array_equal(loaded.predict_proba(x), model.predict_proba(x))
+    for each in (loaded, model):
+        each.partial_fit(x[200:], y[200:])
+    np.testing.assert_array_equal(loaded.predict_proba(x), model.predict_proba(x))
+
+
+def test_a_model_that_cannot_be_saved_whole_is_refused_and_its_result_is_kept():
+    write("own.py", OWN)
+    printed = command("run", "learner=gln_thesis", "learner._target_=own.Centred", "keep_model=true", "output=out")
+    assert "Centred.centre cannot be saved" in printed
+    assert [Path("out", name).exists() for name in ("result.json", "model.npz")] == [True, False]
+
+
+def test_a_gating_given_as_an_object_is_explained():
+    with pytest.raises(ValueError, match="_target_"):
+        GLNClassifier(gating=LastClass()).fit(*blobs())
 
 
 def thesis_rule(logit, target, rate, memory):
