@@ -128,7 +128,7 @@ def _parted(arguments: Sequence[Any], data: Data) -> tuple[list[str], list[str]]
     overrides = as_overrides([item for item in arguments if item not in names])
     if data is None:
         return names, overrides
-    if any(key_of(item).partition(".")[0] == "dataset" for item in overrides):
+    if any(key_of(item) in ("dataset", "dataset.path") for item in overrides):
         raise UserError("Give either data= or a dataset, not both.")
     return names, ["dataset=arrays", f"dataset.path={quoted(str(_saved(data)))}", *overrides]
 

@@ -48,7 +48,8 @@ def oracle(*overrides, learner="Oracle"):
     write("oracle.py", ORACLE)
     y = np.repeat(np.arange(4), 630)
     x = np.c_[y, np.random.default_rng(0).random(len(y))]
-    return glnpipe.run(f"learner=oracle.{learner}", "novelty=true", *overrides, data=(x, y, x[::9], y[::9]))
+    options = f"learner=oracle.{learner}", "novelty=true", "dataset.keep=[0]"
+    return glnpipe.run(*options, *overrides, data=(x, y, x[::9], y[::9]))
 
 
 def test_each_arrival_raises_one_alarm_before_its_label_is_learned():
