@@ -76,6 +76,7 @@ def test_images_of_any_type_run_from_0_to_1(dtype, factor):
         ({"x": X, "y": Y, "test_pictures": X, "test_answers": Y}, "has no x_test"),
         ({"images": X, "features": X, "y": Y}, "could be x_train"),
         ({"x_train": np.ones((2, 2)), "y_train": [0, 1, 1]}, "Give 2 integers"),
+        ({"x": Y[:, None], "y": Y}, "no feature but"),
         ({"x_train": np.ones((2, 2)), "y_train": [0, np.nan]}, "holds nan in row 1"),
         ({"x_train": np.ones((2, 2)), "y_train": [[0, 1], [1, 1]]}, "not one-hot in row 1"),
         ({"x_train": [[1, 2], [3, np.nan]], "y_train": [0, 1]}, "Feature 1 of sample 1 is nan"),

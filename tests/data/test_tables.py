@@ -72,7 +72,7 @@ SAVED = {
     "label_again_as_number": csv(FRAME.assign(target=Y)),
     "label_again_as_text": csv(FRAME.assign(latin=np.array(["felis", "canis", "bos"])[Y])),
     "label_again_one_hot": csv(FRAME.join(pd.get_dummies(FRAME.label, prefix="label"))),
-    "label_again_coarser": csv(FRAME.assign(LabelGroup=np.array(["pet", "pet", "cattle"])[Y])),
+    "label_again_as_a_flag": csv(FRAME.assign(isCat=1 * (Y == 0))),
     "empty_column": csv(FRAME.assign(remarks=np.nan)),
     "lists_as_text": csv(pd.DataFrame({"embedding": X.tolist(), "label": LABELS})),
 }
@@ -136,11 +136,11 @@ def test_sparse_ids_go_by_their_name_or_else_get_a_question():
     assert read(csv(FRAME.assign(price=ids)), keep=["price"])[0].columns[-1] == "price"
 
 
-@pytest.mark.parametrize(("name", "form"), [("patient_id", int), ("PatientID", "P{}".format), ("subject", int)])
+@pytest.mark.parametrize(("name", "form"), [("patient_id", int), ("PatientID", "P{}".format), ("Subject #", int)])
 def test_subjects_that_each_have_one_class_get_a_question(name, form):
     subjects = np.random.default_rng(0).permutation(30).repeat(10)
     frame = FRAME.assign(**{name: list(map(form, subjects))}).sample(frac=1, random_state=0)
-    with pytest.raises(UserError, match=rf"each of the 30 values in column '{name}'.*dataset.test_path"):
+    with pytest.raises(UserError, match=rf"each of the 30 values in column '{name}'.*other subjects"):
         read(csv(frame))
     assert read(csv(frame), keep=[name])[0].columns[-1].startswith(name)
     of_any_class = frame.assign(**{name: list(map(form, subjects))})
@@ -148,30 +148,20 @@ def test_subjects_that_each_have_one_class_get_a_question(name, form):
 
 
 def test_a_feature_that_only_one_class_has_is_learned():
-    assert read(csv(FRAME.assign(horns=Y == 2)))[0].columns[-1] == "horns"
+    assert read(csv(FRAME.assign(label_horns=Y == 2)))[0].columns[-1] == "label_horns"
 
 
 def test_a_column_of_split_names_gives_the_split():
     splits = np.array(["Train", "val", "train", "test"])[np.arange(300) % 4]
     samples, x = read(csv(FRAME.assign(set=splits)))
-    assert x == X.astype(np.float32).tolist()
-    assert samples.is_test.tolist() == (splits == "test").tolist()
-    assert samples.notes == [
-        "Took the split from column 'set'.",
-        "The validation split is learned with the training split.",
-    ]
-    assert read(csv(FRAME.assign(set=np.where(ODD, "val", "train"))))[0].is_test.tolist() == ODD.tolist()
-    assert not read(csv(FRAME.assign(set=splits)), ignore=["set"])[0].is_test.any()
+    order = np.argsort(splits == "test", kind="stable")
+    assert (x, samples.labels) == (X[order].astype(np.float32).tolist(), LABELS[order].tolist())
+    assert samples.is_test.tolist() == [False] * 225 + [True] * 75
+    assert samples.notes[0] == "Took the split from column 'set'."
+    assert read(csv(FRAME.assign(set=np.where(ODD, "val", "train"))))[0].is_test.sum() == 150
+    assert not read(csv(FRAME.assign(set=splits)), ignore=["Set"])[0].is_test.any()
     samples, _ = read(csv(FRAME.assign(vehicle=np.where(ODD, "train", "bus"))))
     assert samples.columns[-1] == "vehicle=train"
-
-
-def test_a_split_column_follows_dropped_rows_and_yields_to_a_test_table():
-    text = "a,set,label\n1,train,x\n,test,x\n3,test,x\n4,train,y\n"
-    assert read(text, missing="drop")[0].is_test.tolist() == [False, True, False]
-    Path("test.csv").write_text("a,label\n5,x\n")
-    samples, x = read(text, missing="drop", test_path="test.csv")
-    assert (x, samples.is_test.tolist()) == ([[1], [3], [4], [5]], [False, False, False, True])
 
 
 @pytest.mark.parametrize("rows", [12, 40, 300, 5000])
@@ -235,8 +225,9 @@ def test_a_comma_before_three_digits_is_read_as_told():
 def test_a_later_table_that_shows_no_decimal_mark_has_that_of_the_first():
     Path("test.csv").write_text("a;label\n1.234;x\n")
     assert read("a;label\n0,5;x\n", test_path="test.csv")[1] == [[0.5], [1234]]
-    Path("test.csv").write_text("a,label\n1.125,x\n")
-    assert read("a;label\n0,5;x\n", test_path="test.csv")[1] == [[0.5], [1.125]]
+    for separator in ",\t":
+        Path("test.csv").write_text("a,label\n1.125,x\n".replace(",", separator))
+        assert read("a;label\n0,5;x\n", test_path="test.csv")[1] == [[0.5], [1.125]]
 
 
 def test_errors_of_formulas_are_missing_numbers():
@@ -244,9 +235,14 @@ def test_errors_of_formulas_are_missing_numbers():
 
 
 BAD = {
+    "row 3, column 'set' holds 'unused'": "a,set,label\n1,train,x\n2,unused,x\n3,test,y\n4,train,y\n",
+    "several test splits": "a,set,label\n1,train,x\n2,test_id,x\n3,test_ood,y\n4,train,y\n",
+    "by class and by column 'at'": csv(
+        FRAME.assign(at=np.sort(X[:, 0]) + 1e4 * ODD, set=np.where(ODD, "test", "train"))
+    ),
     "'2.665' beside '440'.*dataset.decimal": "a;label\n440;x\n2.665;y\n",
     "by class and by column 'moment'": csv(FRAME.assign(moment=1.7e9 + RNG.exponential(size=300).cumsum())),
-    "row 3, column 'set' names no split": "a,set,label\n1,train,x\n2,,x\n3,test,y\n4,train,y\n",
+    "row 3, column 'set' holds '', which is no split": "a,set,label\n1,train,x\n2,,x\n3,test,y\n4,train,y\n",
     "row 3, column 'b' is empty.*dataset.missing": CLEAN.replace("3,4", "3,"),
     "row 4, column 'b' holds 'n/a'": CLEAN.replace("\n3,4", "\n\n3,n/a"),
     "row 3, column 'b' holds inf": CLEAN.replace("3,4", "3,inf"),

@@ -57,6 +57,8 @@ class Arrays(Source):
             left_out = [column for column in _giveaways(xs[0], labels) if column not in self.keep]
         elif not isinstance(classes, list) or sorted(map(repr, classes)) != sorted(map(repr, set(labels))):
             raise UserError(f"{self.path}: {CLASS_ORDER} must hold each label once. Mend it, or remove it.")
+        if len(left_out) == x.shape[1]:
+            raise UserError(f"{self.path} has no feature but row numbers or the label. Check it, or use dataset.keep.")
         if left_out:
             notes.append(
                 f"Left out feature {listing(left_out)} (row numbers or the label); dataset.keep overrules this."

@@ -9,14 +9,14 @@ import numpy as np
 from pydantic import validate_call
 
 from glnpipe.data.names import LabelCase, find_name, join_spellings
-from glnpipe.data.sources.base import Label, Samples, Source, as_batch, existing, listing
+from glnpipe.data.sources.base import Label, Samples, Source, existing, in_memory, listing
 from glnpipe.data.tables.cells import Cells
 from glnpipe.data.tables.columns import Column, choose_columns
 from glnpipe.data.tables.files import read_table
 from glnpipe.data.tables.matrix import Missing, feature_matrix
 from glnpipe.data.tables.numbers import Decimal
 from glnpipe.data.tables.rows import drop_rows_without_a_label, drop_rows_without_a_sample
-from glnpipe.data.tables.split_column import pop_split
+from glnpipe.data.tables.split_column import divide
 from glnpipe.data.tables.vectors import spread_vectors
 from glnpipe.support.errors import UserError
 
@@ -60,19 +60,19 @@ class Table(Source):
         import pandas as pd
 
         train = self._read(self.path, [], None)
-        label, tables = self._label_column(train), [train]
         if self.test_path:
-            tables.append(self._read(self.test_path, set(train.text(label)), train.decimal))
+            classes = set(train.text(self._label_column(train)))
+            tables = [train, self._read(self.test_path, classes, train.decimal)]
+        else:
+            tables = divide(train, spared=[self.label, *self.ignore, *self.keep, *self.categories])
         labels, notes = join_spellings([name for table in tables for name in self._pop_labels(table)], self.label_case)
         ignore, keep, categories = (self._columns_named(train, key) for key in ("ignore", "keep", "categories"))
         for table in tables:
             _leave_out(table, ignore)
             spread_vectors(table)
-        is_test = pop_split(train, spared=[*keep, *categories], is_used=not self.test_path)
-        is_test = np.r_[is_test, np.ones(len(labels) - len(is_test), bool)]
 
-        y = pd.factorize(np.array(labels[: len(train.rows)], object))[0]
-        columns, left_out = choose_columns(train, label, y, keep, categories, flag_missing=self.missing == "flag")
+        y, names = pd.factorize(np.array(labels[: len(train.rows)], object))
+        columns, left_out = choose_columns(train, y, names, keep, categories, flag_missing=self.missing == "flag")
         notes += _column_notes(columns, left_out)
         if not columns:
             raise UserError(f"{self.path} has no column of features. {' '.join(notes) or 'Check the file.'}")
@@ -80,11 +80,11 @@ class Table(Source):
         x, is_usable = np.concatenate(matrices), np.concatenate(usable)
         if not is_usable.all():
             notes.append(f"Left out {np.sum(~is_usable):,} of {len(x):,} rows for a missing number.")
-            x, labels, is_test = x[is_usable], list(itertools.compress(labels, is_usable)), is_test[is_usable]
-        return Samples(
+            x, labels = x[is_usable], list(itertools.compress(labels, is_usable))
+        return in_memory(
+            x,
             labels,
-            is_test,
-            lambda rows, image_size: as_batch(x[rows], 1),
+            test=sum(map(np.count_nonzero, usable[1:])),
             columns=[feature for column in columns for feature in column.features],
             notes=train.notes + notes + [f"Test table: {note}" for table in tables[1:] for note in table.notes],
             recipe={

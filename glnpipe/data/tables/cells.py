@@ -16,7 +16,10 @@ _SUMMARY = re.compile(
     r"summe|gesamt|somme|totale|totaal)\W*"
 )
 _ID = re.compile(r"(^|[\W_])(id|ids|idx|index|uid|uuid)$|^(row|no|nr|key|level_0|#\d*|unnamed: \d+)\.?$")
-_SUBJECTS = {"subject", "patient", "participant", "person", "speaker", "user", "session", "recording", "video"}
+_SUBJECT = re.compile(
+    r"(subj|subject|patient|participant|person|speaker|user|session|recording|video)"
+    r"[\W_]*(id|no|nr|nbr|num|number|code|name)?"
+)
 
 
 def names_a_summary(text: str) -> bool:
@@ -32,7 +35,7 @@ def names_an_id(name: str) -> bool:
 
 def names_a_subject(name: str) -> bool:
     """Whether a column's name is one for the sources of samples, of which each may have several rows."""
-    return names_an_id(name) or spelling_key(name) in _SUBJECTS
+    return names_an_id(name) or bool(_SUBJECT.fullmatch(spelling_key(name)))
 
 
 def as_text(cell: object) -> str:

@@ -8,7 +8,6 @@ import numpy as np
 
 from glnpipe.data import giveaways
 from glnpipe.data.names import are_codes, spelling_key
-from glnpipe.data.sources.split_names import words_of
 from glnpipe.data.tables.cells import Cells, names_a_subject, names_an_id
 from glnpipe.data.tables.numbers import parse_column
 from glnpipe.support.errors import UserError
@@ -40,14 +39,19 @@ class Column:
 
 
 def choose_columns(
-    cells: Cells, label: str, y: np.ndarray, keep: Collection[str], categories: Collection[str], flag_missing: bool
+    cells: Cells,
+    y: np.ndarray,
+    classes: np.ndarray,
+    keep: Collection[str],
+    categories: Collection[str],
+    flag_missing: bool,
 ) -> tuple[list[Column], dict[str, str]]:
     """The columns to learn, and for each of the others the reason why not.
 
     Args:
         cells: The training table, without its labels.
-        label: The name of the column that held them.
         y: The number of each row's class.
+        classes: The label that each of those numbers stands for.
         keep: Columns to learn, whatever they look like.
         categories: Columns to learn as categories, whatever they look like.
         flag_missing: Whether missing numbers get a feature of their own.
@@ -62,7 +66,7 @@ def choose_columns(
             reason = "empty"
         elif name in keep or name in categories:
             reason = None
-        elif _is_named_after(name, label) and giveaways.determines(y, cells.text(name)):
+        elif _marks_the_class_of_its_name(name, values, y, classes):
             reason = "the label again"
         elif is_text:
             reason = _against_text(cells, name, is_missing, y)
@@ -78,9 +82,10 @@ def choose_columns(
     return chosen, left_out
 
 
-def _is_named_after(name: str, label: str) -> bool:
-    """As `label_cat` and `LabelGroup` are after `label`."""
-    return bool(words := words_of(label)) and words_of(name)[: len(words)] == words
+def _marks_the_class_of_its_name(name: str, values: np.ndarray, y: np.ndarray, classes: np.ndarray) -> bool:
+    """As `label_cat` or `is_cat` does. A feature such as `horns` may well belong to one class too."""
+    marked = y[np.argmax(values == 1)]
+    return spelling_key(name).endswith(spelling_key(str(classes[marked]))) and np.array_equal(values, y == marked)
 
 
 def _against_numbers(cells: Cells, name: str, values: np.ndarray, y: np.ndarray) -> str | None:
@@ -105,8 +110,8 @@ def _refuse_subjects(cells: Cells, name: str, values: np.ndarray, y: np.ndarray)
     if names_a_subject(name) and giveaways.keeps_to_classes(values, y):
         raise UserError(
             f"{cells.path}: each of the {len(np.unique(values)):,} values in column {name!r} has rows of one class "
-            "alone, and so gives the class away. If they are subjects, name the column in dataset.ignore, and test "
-            "on other subjects, in dataset.test_path. If it is a feature, name it in dataset.keep."
+            "alone, and so gives the class away. If they are subjects, name the column in dataset.ignore, and give "
+            "a test split of other subjects. If it is a feature, name it in dataset.keep."
         )
 
 

@@ -115,10 +115,10 @@ def _read_csv(path: Path, content: str, known: set[str], text: set[str], decimal
     columns = list(itertools.zip_longest(*head[above + 1 :], fillvalue=""))
     numbers = [column for column, skip in zip(columns, is_text, strict=False) if not skip]
     decimal = decimal or find_decimal(itertools.chain(*numbers))
-    if not decimal and separator != ",":  # between commas, a point is a decimal point
+    if not decimal and separator == ";":  # the separator that goes with decimal commas
         decimal = usual
-        if not decimal:
-            _refuse_thousands(path, numbers)
+    if not decimal and separator != "," and usual != "point":
+        _refuse_thousands(path, numbers)
     # Blank lines take the place of the header and of what is above it, so that pandas names the right line in errors.
     body = b"\n" * (above + 1) + re.sub(rb"\A(?:[^\r\n]*(?:\r\n|\r|\n|\Z)){%d}" % end_lines[above], b"", data, count=1)
     with warnings.catch_warnings():
@@ -162,8 +162,8 @@ def _refuse_thousands(path: Path, columns: list[tuple[str, ...]]) -> None:
         plain = [cell for cell in column if re.fullmatch(r"-?\d{1,3}", cell)]
         if dotted and plain:
             raise UserError(
-                f"{path} has {dotted[0]!r} beside {plain[0]!r}. Set dataset.decimal=point if that is a decimal point, "
-                "or dataset.decimal=comma if it marks thousands."
+                f"{path} has {dotted[0]!r} beside {plain[0]!r}. If that point marks thousands, remove such marks or "
+                "set dataset.decimal=comma. If not, separate the cells by commas or set dataset.decimal=point."
             )
 
 

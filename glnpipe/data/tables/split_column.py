@@ -1,39 +1,44 @@
 """A column that says which split each row belongs to."""
 
 from collections.abc import Collection
+from dataclasses import replace
 
 import numpy as np
 
+from glnpipe.data.names import find_name
+from glnpipe.data.sources.base import listing
 from glnpipe.data.sources.split_names import scored_split, split_named, split_notes
 from glnpipe.data.tables.cells import Cells
+from glnpipe.support.errors import UserError
+
+_MOST_NAMES = 10
 
 
-def pop_split(cells: Cells, spared: Collection[str], is_used: bool) -> np.ndarray:
-    """Take such a column out of `cells`, unless it is `spared`. Returns the rows that it gives to the test split.
-
-    There are none if the table has no such column, or the column is not to be used.
-    """
-    name = next((name for name in cells.columns if name not in spared and _holds_splits(cells, name)), None)
-    none = np.zeros(len(cells.rows), bool)
+def divide(cells: Cells, spared: Collection[str]) -> list[Cells]:
+    """The training rows and the test rows, if there is such a column and it is not `spared`. Otherwise `[cells]`."""
+    name = next((name for name in cells.columns if _holds_splits(cells, name) and not find_name(name, spared)), None)
     if name is None:
-        return none
+        return [cells]
     text = cells.text(name)
-    del cells.columns[name]
-    if not is_used:
-        cells.notes.append(f"Left out the splits in column {name!r}, since there is a test table.")
-        return none
-    if "" in text:
-        raise cells.error(int(np.argmax(text == "")), name, "names no split. Fill it in, or use dataset.ignore.")
     splits = {cell: split for cell in set(text) if (split := split_named(cell))}
+    if not (is_named := np.isin(text, list(splits))).all():
+        problem = f"holds {text[is_named.argmin()]!r}, which is no split. Remove such rows, or use dataset.ignore."
+        raise cells.error(int(is_named.argmin()), name, problem)
+    scored = sorted(cell for cell, split in splits.items() if split == scored_split(splits.values()))
+    if len({cell.casefold() for cell in scored}) > 1:
+        raise UserError(f"{cells.path}: column {name!r} has several test splits, {listing(scored)}. Keep one of them.")
+
+    del cells.columns[name]
     cells.notes += [f"Took the split from column {name!r}.", *split_notes(splits.values())]
-    return np.isin(text, [cell for cell, split in splits.items() if split == scored_split(splits.values())])
+    test, is_test = replace(cells, notes=[]), np.isin(text, scored)
+    cells.keep_rows(~is_test)
+    test.keep_rows(is_test)
+    return [cells, test]
 
 
 def _holds_splits(cells: Cells, name: str) -> bool:
     if cells.columns[name].dtype != object:
         return False
-    texts = set(cells.text(name)) - {""}
-    if not all(map(split_named, texts)):
-        return False
-    splits = set(map(split_named, texts))
-    return "train" in splits and len(splits) > 1
+    texts = {cell for cell in cells.columns[name] if isinstance(cell, str)}
+    splits = set(map(split_named, texts)) if len(texts) <= _MOST_NAMES else set()
+    return "train" in splits and bool(splits & {"val", "test"})
