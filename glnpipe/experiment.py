@@ -23,6 +23,8 @@ from glnpipe.results import metrics
 from glnpipe.results.record import Result
 from glnpipe.support.errors import UserError
 
+_PAUSE = 0.01  # the least seconds between two showings of a result, for each thousand of its accuracies
+
 
 class Experiment:
     """Building one is quick, and makes every check that can be made before the long work."""
@@ -62,7 +64,7 @@ class Experiment:
         A large result is slow to write down, and so is shown less often. The run stops early if its accuracy after
         phase t is below `prune_below[t]`.
         """
-        pause, shown_at = 0.01 * (np.size(blank.train_counts) // 1000), -math.inf  # in seconds
+        pause, shown_at = _PAUSE * (np.size(blank.train_counts) // 1000), -math.inf
         result, last = blank.model_copy(deep=True), len(self.stream.phases) - 1
         for t, (phase, tests) in enumerate(zip(self.stream.phases, self.stream.tests, strict=True)):
             result.predicted_right.append(self._learn(phase, tests, result))

@@ -40,27 +40,31 @@ TUNED = """
 import numpy as np
 import glnpipe
 import knobs
+from knobs import SHIFT
 
 class Constant(glnpipe.Learner):
     def learn(self, x, y):
         knobs.CALLS += 1
 
     def predict(self, x):
-        return np.full(len(x), knobs.ANSWER)
+        return np.full(len(x), knobs.ANSWER + SHIFT)
 """
 
 
-def test_a_constant_that_a_script_sets_reaches_the_workers_and_the_identity(no_figures):
+@pytest.mark.parametrize(("module", "constant"), [("knobs", "ANSWER"), ("tuned", "SHIFT")])
+def test_a_constant_that_a_script_sets_reaches_the_workers_and_the_identity(no_figures, capsys, module, constant):
     write("tuned.py", TUNED)
-    write("knobs.py", "ANSWER = 0\nCALLS = 0")
+    write("knobs.py", "ANSWER = 2 - 2\nSHIFT = 0\nCALLS = 0")
     options = "learner=tuned.Constant", "scenario=iid"
     first = glnpipe.run(*options)
     assert glnpipe.run(*options).identity == first.identity
-    sys.modules["knobs"].ANSWER = np.int64(3)
+    setattr(sys.modules[module], constant, np.int64(3))
+    sys.modules["knobs"].SHIFT = 1  # too late for the module that has imported it
     alone, in_a_grid = glnpipe.run(*options), glnpipe.grid(*options, "seed=0")
     assert alone.confusion != first.confusion
     assert in_a_grid.confusion[0] == alone.confusion
     assert in_a_grid.identity[0] == alone.identity != first.identity
+    assert f"{module}.{constant} is 3" in capsys.readouterr().err
 
 
 def test_frames_and_text_labels_are_data():

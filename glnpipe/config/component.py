@@ -71,9 +71,11 @@ class Component(Section):
         target = self.load()
         for function in [target, *(base.__init__ for base in getattr(target, "__mro__", [])[1:])]:
             parameters = signature(function).parameters
-            if parameter in parameters or all(each.kind != each.VAR_KEYWORD for each in parameters.values()):
+            if parameter in parameters:
+                return True
+            if all(each.kind != each.VAR_KEYWORD for each in parameters.values()):
                 break
-        return parameter in parameters
+        return False
 
     def build(self, group: str, **context: Any) -> Any:
         """Call the target with its options, and with whatever part of `context` it asks for."""

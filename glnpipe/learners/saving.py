@@ -110,7 +110,7 @@ def load(path: Path, own_code: bool = False) -> Saved:
     except UserError:
         raise
     except (ValueError, KeyError, TypeError, zipfile.BadZipFile) as error:
-        raise UserError(f"{unreadable} ({error}). Save the model again.") from error
+        raise UserError(f"{unreadable} ({error}). Train and save the model again.") from error
     network.restore(state)
     return Saved(network, config, about["labels"], about["extra"])
 

@@ -73,11 +73,12 @@ class Preparer:
         if config.keep_model and not saving.can_save(experiment.learner):
             raise UserError(f"Only GLNs can be saved, and learner={config.learner.name} is none. Remove keep_model.")
         self._check_memory(experiment)
-        for line in [*experiment.features.describe(experiment.split), *experiment.stream.notes]:
+        sources = self._sources(config, experiment.features.key)
+        constants = [f"{name} is {value} here, unlike in its file." for name, value in _constants(sources).items()]
+        for line in [*experiment.features.describe(experiment.split), *experiment.stream.notes, *constants]:
             if line not in self._said:
                 self._said.add(line)
                 err.print(line)
-        sources = self._sources(config, experiment.features.key)
         origin = {"identity": identity(config, sources), "sources": sources, "commits": commits(Path.cwd())}
         return Run(config, experiment.blank(name=name, trial=trial, **origin))
 
@@ -102,6 +103,10 @@ class Preparer:
             f"A run needs about {needed / 1e9:,.1f} GB of memory, and may use {available / 1e9:.1f} GB. "
             f"Lower {' or '.join(keys)}."
         )
+
+
+def _constants(sources: dict[str, str]) -> dict[str, str]:
+    return {name.removeprefix(VALUE): value for name, value in sources.items() if name.startswith(VALUE)}
 
 
 def perform(run: Run, features: Features, watch: Watch) -> Result:
@@ -132,9 +137,10 @@ def perform_in_worker(run: Run, watch: Watch) -> Result:
         ours = {name: value for name, value in found.items() if "__main__." not in name and not name.startswith(VALUE)}
         if change := changes(run.blank.sources, run.blank.sources | ours):
             raise SourceChanged(change)
-        for name, value in run.blank.sources.items():
-            if name.startswith(VALUE):
-                set_constant(name.removeprefix(VALUE), value)
+        for component in filter(None, [config.scenario, config.gating, config.learner]):
+            component.load()  # as a script imports first, and sets constants afterwards
+        for name, value in _constants(run.blank.sources).items():
+            set_constant(name, value)
         return perform(run, features, watch)
     except SourceChanged:
         raise

@@ -38,12 +38,12 @@ def _digest(names: tuple[str, ...]) -> str:
     return digest(sorted(_reach(names)[0]))
 
 
-def own_statements(name: str) -> list[tuple[str, ast.stmt]]:
+def own_statements(name: str) -> list[tuple[_Module, ast.stmt]]:
     """The statements of the user's modules that the code behind a dotted name reaches, each with its module."""
     return [] if name.startswith("glnpipe.") else _reach((name,))[1]
 
 
-def _reach(names: tuple[str, ...]) -> tuple[set[str], list[tuple[str, ast.stmt]]]:
+def _reach(names: tuple[str, ...]) -> tuple[set[str], list[tuple[_Module, ast.stmt]]]:
     """A text for each thing that the code behind `names` consists of, and its `own_statements`."""
     packages = {name.partition(".")[0] for name in names}
     find_own = functools.cache(lambda name: _find(name, packages))
@@ -68,7 +68,7 @@ def _reach(names: tuple[str, ...]) -> tuple[set[str], list[tuple[str, ast.stmt]]
             for statement in module.needed_for(attribute):
                 texts.add(statement.text)
                 if not module.name.startswith("glnpipe"):
-                    own.append((module.name, statement.node))
+                    own.append((module, statement.node))
                 for used in statement.names:
                     first, dot, rest = used.partition(".")
                     if first in module.definitions:
