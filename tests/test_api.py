@@ -44,7 +44,7 @@ from knobs import SHIFT
 
 class Constant(glnpipe.Learner):
     def learn(self, x, y):
-        knobs.CALLS += 1
+        knobs.CALLS += knobs.LIMIT
 
     def predict(self, x):
         return np.full(len(x), knobs.ANSWER + SHIFT)
@@ -54,7 +54,7 @@ class Constant(glnpipe.Learner):
 @pytest.mark.parametrize(("module", "constant"), [("knobs", "ANSWER"), ("tuned", "SHIFT")])
 def test_a_constant_that_a_script_sets_reaches_the_workers_and_the_identity(no_figures, capsys, module, constant):
     write("tuned.py", TUNED)
-    write("knobs.py", "ANSWER = 2 - 2\nSHIFT = 0\nCALLS = 0")
+    write("knobs.py", "ANSWER = 2 - 2\nSHIFT = 0\nCALLS = 0\nLIMIT = 1\nif SHIFT == 0: LIMIT = 2")
     options = "learner=tuned.Constant", "scenario=iid"
     first = glnpipe.run(*options)
     assert glnpipe.run(*options).identity == first.identity
@@ -64,7 +64,8 @@ def test_a_constant_that_a_script_sets_reaches_the_workers_and_the_identity(no_f
     assert alone.confusion != first.confusion
     assert in_a_grid.confusion[0] == alone.confusion
     assert in_a_grid.identity[0] == alone.identity != first.identity
-    assert f"{module}.{constant} is 3" in capsys.readouterr().err
+    assert f"Taking {module}.{constant} as it is set now" in capsys.readouterr().err
+    assert not any("LIMIT" in source for source in alone.sources)
 
 
 def test_frames_and_text_labels_are_data():

@@ -36,10 +36,14 @@ class Sources:
             if key.endswith("_target_") or is_own_code(text):
                 name = "glnpipe" if text == _PIPELINE else text
                 sources[f"{CODE}{name}"] = self._read(code_digest, text)
-                sources |= {VALUE + name: value for name, value in self._read(changed_constants, text).items()}
             elif (path := named_path(text)) and path.is_file():
                 sources[f"the file {path.name} of {key}"] = self._read(file_digest, path)
-        return sources
+        return sources | {VALUE + name: digest(value) for name, value in self.constants(config).items()}
+
+    def constants(self, config: Config) -> dict[str, str]:
+        """The `changed_constants` of all the code that a run names."""
+        code = [text for key, text in _texts(config) if key.endswith("_target_") or is_own_code(text)]
+        return {name: value for text in code for name, value in self._read(changed_constants, text).items()}
 
     def _read(self, reader: Callable, source: str | Path) -> Any:
         if (reader, source) not in self._found:

@@ -32,6 +32,7 @@ class Run:
     directory: Path = field(default_factory=Path)
     prune_below: tuple[float, ...] = ()  # [phase]
     objectives: tuple[str, ...] = ()  # the run fails if one of them is undefined
+    constants: dict[str, str] = field(default_factory=dict)  # that a script has changed, for a worker to set too
 
     def stored(self) -> Result | None:
         """The result on disk, if it is this very run's."""
@@ -74,13 +75,14 @@ class Preparer:
             raise UserError(f"Only GLNs can be saved, and learner={config.learner.name} is none. Remove keep_model.")
         self._check_memory(experiment)
         sources = self._sources(config, experiment.features.key)
-        constants = [f"{name} is {value} here, unlike in its file." for name, value in _constants(sources).items()]
-        for line in [*experiment.features.describe(experiment.split), *experiment.stream.notes, *constants]:
+        constants = self._sources.constants(config)
+        changed = [f"Taking {name} as it is set now, and not as its file has it." for name in constants]
+        for line in [*experiment.features.describe(experiment.split), *experiment.stream.notes, *changed]:
             if line not in self._said:
                 self._said.add(line)
                 err.print(line)
         origin = {"identity": identity(config, sources), "sources": sources, "commits": commits(Path.cwd())}
-        return Run(config, experiment.blank(name=name, trial=trial, **origin))
+        return Run(config, experiment.blank(name=name, trial=trial, **origin), constants=constants)
 
     def _check_memory(self, experiment: Experiment) -> None:
         config = experiment.config
@@ -103,10 +105,6 @@ class Preparer:
             f"A run needs about {needed / 1e9:,.1f} GB of memory, and may use {available / 1e9:.1f} GB. "
             f"Lower {' or '.join(keys)}."
         )
-
-
-def _constants(sources: dict[str, str]) -> dict[str, str]:
-    return {name.removeprefix(VALUE): value for name, value in sources.items() if name.startswith(VALUE)}
 
 
 def perform(run: Run, features: Features, watch: Watch) -> Result:
@@ -139,7 +137,7 @@ def perform_in_worker(run: Run, watch: Watch) -> Result:
             raise SourceChanged(change)
         for component in filter(None, [config.scenario, config.gating, config.learner]):
             component.load()  # as a script imports first, and sets constants afterwards
-        for name, value in _constants(run.blank.sources).items():
+        for name, value in run.constants.items():
             set_constant(name, value)
         return perform(run, features, watch)
     except SourceChanged:

@@ -38,20 +38,20 @@ def _digest(names: tuple[str, ...]) -> str:
     return digest(sorted(_reach(names)[0]))
 
 
-def own_statements(name: str) -> list[tuple[_Module, ast.stmt]]:
+def own_statements(name: str) -> list[tuple[Module, ast.stmt]]:
     """The statements of the user's modules that the code behind a dotted name reaches, each with its module."""
     return [] if name.startswith("glnpipe.") else _reach((name,))[1]
 
 
-def _reach(names: tuple[str, ...]) -> tuple[set[str], list[tuple[_Module, ast.stmt]]]:
+def _reach(names: tuple[str, ...]) -> tuple[set[str], list[tuple[Module, ast.stmt]]]:
     """A text for each thing that the code behind `names` consists of, and its `own_statements`."""
     packages = {name.partition(".")[0] for name in names}
     find_own = functools.cache(lambda name: _find(name, packages))
 
-    def find(name: str) -> tuple[_Module, str] | None:
+    def find(name: str) -> tuple[Module, str] | None:
         return _find_in_glnpipe(name) if name.startswith("glnpipe.") else find_own(name)
 
-    texts, own, seen, waiting = set(), [], set(), list(names)
+    texts, own, seen, waiting = set(), {}, set(), list(names)
     while waiting:
         name = waiting.pop()
         if name in seen or f"{name}.".startswith(_NOT_FOLLOWED):
@@ -68,7 +68,7 @@ def _reach(names: tuple[str, ...]) -> tuple[set[str], list[tuple[_Module, ast.st
             for statement in module.needed_for(attribute):
                 texts.add(statement.text)
                 if not module.name.startswith("glnpipe"):
-                    own.append((module, statement.node))
+                    own[statement.node] = module
                 for used in statement.names:
                     first, dot, rest = used.partition(".")
                     if first in module.definitions:
@@ -81,7 +81,7 @@ def _reach(names: tuple[str, ...]) -> tuple[set[str], list[tuple[_Module, ast.st
                 waiting += module.imports.get(imported, [])
         elif name in names:
             texts.add(name)
-    return texts, own
+    return texts, [(module, node) for node, module in own.items()]
 
 
 def _edition() -> str:
@@ -162,7 +162,9 @@ def _does_nothing(node: ast.AST) -> bool:
 
 
 @dataclass
-class _Module:
+class Module:
+    """What a module's source defines and imports."""
+
     name: str
     definitions: dict[str, list[_Statement]] = field(default_factory=lambda: defaultdict(list))
     effects: list[_Statement] = field(default_factory=list)  # other statements, which may change anything
@@ -175,8 +177,8 @@ class _Module:
 
 
 @functools.cache
-def _parse(name: str, path: Path, source: bytes) -> _Module:
-    module, tree = _Module(name), ast.parse(source, path)
+def _parse(name: str, path: Path, source: bytes) -> Module:
+    module, tree = Module(name), ast.parse(source, path)
     package = name if path.name == "__init__.py" else name.rpartition(".")[0]
     for node in ast.walk(tree):
         if isinstance(node, ast.Import):
@@ -201,7 +203,7 @@ def _parse(name: str, path: Path, source: bytes) -> _Module:
     return module
 
 
-def _may_be_registered(node: ast.stmt, module: _Module) -> bool:
+def _may_be_registered(node: ast.stmt, module: Module) -> bool:
     """Whether a decorator could file the definition somewhere, from where code takes it without naming it."""
     for decorator in getattr(node, "decorator_list", []):
         origins = module.imports.get(next(_dotted_names(decorator), "").partition(".")[0], [""])
@@ -231,7 +233,7 @@ def _is_skipped_on_import(node: ast.stmt) -> bool:
     return isinstance(node, ast.If) and ast.unparse(node.test) in ("TYPE_CHECKING", "__name__ == '__main__'")
 
 
-def _find(name: str, packages: set[str]) -> tuple[_Module, str] | None:
+def _find(name: str, packages: set[str]) -> tuple[Module, str] | None:
     """The module that a dotted name points into, and the attribute; None in a library that is not among `packages`."""
     top = name.partition(".")[0]
     if top in sys.stdlib_module_names or top == "__main__" or not (spec := importlib.util.find_spec(top)):
@@ -246,7 +248,7 @@ def _find(name: str, packages: set[str]) -> tuple[_Module, str] | None:
 
 
 @functools.cache
-def _find_in_glnpipe(name: str) -> tuple[_Module, str] | None:
+def _find_in_glnpipe(name: str) -> tuple[Module, str] | None:
     return _find(name, set())
 
 
