@@ -114,6 +114,13 @@ def commands() -> None:
         print(f"| {name} | {small.seconds:.1f} | {large.seconds / small.seconds:.1f} |", flush=True)
 
 
+def phases() -> None:
+    """Whole commands on a long stream, where writing and printing the progress could cost more than the learning."""
+    stream = "run learner=ncm scenario=cir_sampled scenario.phase_size=10 scenario.return_probability=1"
+    _, short, long = (timed(f"{stream} scenario.total_phases={count}").seconds for count in (20, 200, 2000))
+    print(f"200 phases take {short:.1f} s, and ten times as many take {long / short:.1f} times as long.")
+
+
 def single_samples() -> None:
     x, y = np.random.default_rng(0).normal(size=(4500, 512)), np.arange(4500) % 10
     for name in ("gln", "gln_thesis"):
@@ -125,7 +132,7 @@ def single_samples() -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (learners, options, commands, single_samples)}
+    parts = {part.__name__: part for part in (learners, options, commands, phases, single_samples)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", choices=parts)
     chosen = parser.parse_args().parts or parts
