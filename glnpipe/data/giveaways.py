@@ -73,7 +73,9 @@ def determines(cause: np.ndarray, effect: np.ndarray) -> bool:
 
 def restates_the_label(values: np.ndarray, y: np.ndarray) -> bool:
     """Whether each class has one value, and one of its own, in enough rows to rule out chance."""
-    if len(y) < 2 * _FEWEST_ROWS or not is_whole(values) or not determines(y[:200], values[:200]):  # a first glance
+    if len(y) < 2 * _FEWEST_ROWS or not is_whole(values):
+        return False
+    if not determines(y[:200], values[:200]):  # the first rows rule out most columns, without sorting all rows
         return False
     return len(y) >= 2 * len(np.unique(y)) and determines(y, values) and determines(values, y)
 

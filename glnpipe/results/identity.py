@@ -15,7 +15,6 @@ from glnpipe.support.constants import changed_constants
 from glnpipe.support.files import bundled, digest, file_digest, named_path
 
 CODE = "the code of "  # how the description of such a source begins
-VALUE = "the value of "  # and that of a constant that a script has changed
 _PIPELINE = "glnpipe.experiment.Experiment"
 
 
@@ -38,7 +37,7 @@ class Sources:
                 sources[f"{CODE}{name}"] = self._read(code_digest, text)
             elif (path := named_path(text)) and path.is_file():
                 sources[f"the file {path.name} of {key}"] = self._read(file_digest, path)
-        return sources | {VALUE + name: digest(value) for name, value in self.constants(config).items()}
+        return sources
 
     def constants(self, config: Config) -> dict[str, str]:
         """The `changed_constants` of all the code that a run names."""

@@ -12,7 +12,7 @@ from glnpipe.config.schema import Config
 from glnpipe.data.features import Features
 from glnpipe.experiment import Experiment
 from glnpipe.learners import saving
-from glnpipe.results.identity import VALUE, Sources, changes, commits, identity
+from glnpipe.results.identity import Sources, changes, commits, identity
 from glnpipe.results.record import FILE, PROGRESS, Result
 from glnpipe.support import machine
 from glnpipe.support.console import err
@@ -76,6 +76,7 @@ class Preparer:
         self._check_memory(experiment)
         sources = self._sources(config, experiment.features.key)
         constants = self._sources.constants(config)
+        sources |= {f"the value of {name}": digest(value) for name, value in constants.items()}
         changed = [f"Taking {name} as it is set now, and not as its file has it." for name in constants]
         for line in [*experiment.features.describe(experiment.split), *experiment.stream.notes, *changed]:
             if line not in self._said:
@@ -131,8 +132,7 @@ def perform_in_worker(run: Run, watch: Watch) -> Result:
     config = run.config
     try:
         features = Features(config.dataset, config.encoder, config.device, run.blank.config["fingerprint"])
-        found = Sources()(config, features.key)
-        ours = {name: value for name, value in found.items() if "__main__." not in name and not name.startswith(VALUE)}
+        ours = {name: value for name, value in Sources()(config, features.key).items() if "__main__." not in name}
         if change := changes(run.blank.sources, run.blank.sources | ours):
             raise SourceChanged(change)
         for component in filter(None, [config.scenario, config.gating, config.learner]):

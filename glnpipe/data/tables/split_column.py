@@ -15,7 +15,10 @@ _MOST_NAMES = 10
 
 
 def divide(cells: Cells, spared: Collection[str]) -> list[Cells]:
-    """The training rows and the test rows, if there is such a column and it is not `spared`. Otherwise `[cells]`."""
+    """Move the test rows out of `cells`, if there is such a column and it is not `spared`.
+
+    Returns `[cells, test]`, or else `[cells]`.
+    """
     name = next((name for name in cells.columns if _holds_splits(cells, name) and not find_name(name, spared)), None)
     if name is None:
         return [cells]
